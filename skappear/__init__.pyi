@@ -1,0 +1,17 @@
+from .appearance import DynamicAppearanceModel as DynamicAppearanceModel
+from .appearance import RBFAppearanceDecoder as RBFAppearanceDecoder
+from .dynamics import CFDynamicsIdentifier as CFDynamicsIdentifier
+from .features import AppearanceFeatures as AppearanceFeatures
+from .identify import FaceIdentifier as FaceIdentifier
+from .io import read_video as read_video
+from .manifold import IncrementalSubspace as IncrementalSubspace
+from .manifold import OnlinePoseManifold as OnlinePoseManifold
+from .manifold import PosePrior as PosePrior
+from .persistence import load as load
+from .persistence import save as save
+from .pipeline import make_streaming_pipeline as make_streaming_pipeline
+from .recognition import Identity as Identity
+from .recognition import ManifoldRecognizer as ManifoldRecognizer
+from .tracking import ManifoldTracker as ManifoldTracker
+from .tracking import MultiTargetTracker as MultiTargetTracker
+from .tracking import Track as Track
