@@ -1,0 +1,5 @@
+"""Trackers: one loop, and the parts that it can be given."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

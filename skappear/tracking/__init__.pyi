@@ -1,0 +1,14 @@
+from ._dense import ContrastAppearance as ContrastAppearance
+from ._dense import DenseSearch as DenseSearch
+from ._motion import CFMotion as CFMotion
+from ._motion import ConstantVelocity as ConstantVelocity
+from ._motion import NoMotion as NoMotion
+from ._parts import Appearance as Appearance
+from ._parts import Match as Match
+from ._parts import Motion as Motion
+from ._parts import Prediction as Prediction
+from ._parts import Scene as Scene
+from ._parts import Search as Search
+from ._parts import Setup as Setup
+from ._target import Track as Track
+from ._tracker import ManifoldTracker as ManifoldTracker

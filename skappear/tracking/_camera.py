@@ -1,0 +1,71 @@
+"""Turns frames into scenes: keeps the clock, and measures how the camera moves."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..geometry import as_frame, to_bgr, to_grey
+from ._parts import Scene
+
+_THUMBNAIL = (128, 96)
+_GRID = np.array([[x, y] for x in range(14, 128, 20) for y in range(12, 96, 24)], np.float32)
+_FLOW_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 5, 0.03)
+# Thumbnail pixels. Smaller shifts are noise, and would add up to a drift under a still camera.
+_LEAST_SHIFT = 0.04
+
+
+class Camera:
+    """Follows the background by the median optical flow of a thumbnail, at one cost for any frame size."""
+
+    def __init__(self, frame_rate: float) -> None:
+        self.frame_rate = frame_rate
+        self._time: float | None = None
+        self._shape: tuple[int, ...] = ()
+        self._offset = np.zeros(2)
+        self._thumbnail: np.ndarray | None = None
+
+    def see(self, frame: ArrayLike, time: float | None = None) -> Scene:
+        """Return the next scene. A bad frame or time raises before anything changes."""
+        image = self._like_the_first(as_frame(frame))
+        self._time = self._next_time(time)
+        self._shape = image.shape
+        thumbnail = _shrink(image)
+        if self._thumbnail is not None:
+            pixel = np.array(image.shape[1::-1]) / _THUMBNAIL
+            self._offset = self._offset + _background_shift(self._thumbnail, thumbnail) * pixel
+        self._thumbnail = thumbnail
+        return Scene(image, self._time, self._offset)
+
+    def _like_the_first(self, image: np.ndarray) -> np.ndarray:
+        if not self._shape or image.shape == self._shape:
+            return image
+        if image.shape[:2] != self._shape[:2]:
+            (h, w), (first_h, first_w) = image.shape[:2], self._shape[:2]
+            raise ValueError(f"This frame is {w}x{h}, but tracking started on {first_w}x{first_h} frames.")
+        return to_grey(image) if len(self._shape) == 2 else to_bgr(image)
+
+    def _next_time(self, time: float | None) -> float:
+        if time is None:
+            return 0.0 if self._time is None else self._time + 1 / self.frame_rate
+        if not math.isfinite(time):
+            raise ValueError(f"time must be a finite number of seconds; got {time}.")
+        if self._time is not None and time < self._time:
+            raise ValueError(f"time must not go backwards; got {time} s after {self._time} s.")
+        return float(time)
+
+
+def _shrink(image: np.ndarray) -> np.ndarray:
+    return to_grey(cv2.resize(image, _THUMBNAIL, interpolation=cv2.INTER_LINEAR))
+
+
+def _background_shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(
+        before, after, _GRID, _GRID.copy(), winSize=(9, 9), maxLevel=2, criteria=_FLOW_STOP
+    )
+    flow = np.sort((moved - _GRID)[found.ravel() == 1], axis=0)
+    if len(flow) < len(_GRID) // 4:
+        return np.zeros(2)
+    median = flow[len(flow) // 2]
+    return np.where(np.abs(median) < _LEAST_SHIFT, 0.0, median)
