@@ -1,0 +1,1 @@
+from ._faces import FaceDetector as FaceDetector
