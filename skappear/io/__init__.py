@@ -3,3 +3,15 @@ from ._archive import lock_archive as lock_archive
 from ._archive import read_archive as read_archive
 from ._archive import refusing_damage as refusing_damage
 from ._archive import write_archive as write_archive
+from ._boxes import read_detections as read_detections
+from ._boxes import read_mot as read_mot
+from ._boxes import read_otb as read_otb
+from ._boxes import write_mot as write_mot
+from ._boxes import write_otb as write_otb
+from ._results import ResultsWriter as ResultsWriter
+from ._results import spreadsheet_text as spreadsheet_text
+from ._sources import TimedFrame as TimedFrame
+from ._sources import list_images as list_images
+from ._video import Video as Video
+from ._video import read_video as read_video
+from ._video_writer import VideoWriter as VideoWriter
