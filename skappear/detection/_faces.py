@@ -1,6 +1,7 @@
 """Faces found by YuNet, and the one crop that the priors, enrolment and recognition share."""
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..geometry import as_frame, crop, intersection, to_bgr
+from ..geometry import Box, as_frame, box_to_window, crop, intersection, iou, to_bgr, window_to_box
 from ._yunet import create_network
 
 # YuNet's boxes shrink and split on faces much taller than this, in pixels.
@@ -17,6 +18,28 @@ _TALLEST_FACE = 320
 _COARSE_SIDE = 128
 # The share of a box that lies inside a better one, above which it is the same face.
 _SAME_FACE = 0.6
+
+# The crop rule. Galleries record its name, so these numbers never change: a new rule takes a new name.
+# They are least-squares fits to the squares of Pointing'04, on which the face priors are fitted.
+CROP_RULE = "yunet-square-1"
+CROP_SIZE = (64, 64)
+_LOOK_PIXELS = 96
+_LOOK_SPAN = 1.8
+_TOWARDS_EYES, _TOWARDS_MOUTH = 0.49, 0.33
+_CROP_SIDE = 0.8
+
+# Where a face is expected, weaker evidence will do.
+_LOOK_THRESHOLD = 0.5
+_LOOK_OVERLAP = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """One face seen close up: YuNet's `box` and `score`, and the square `window` to crop for recognition."""
+
+    box: Box
+    score: float
+    window: np.ndarray
 
 
 class FaceDetector:
@@ -52,6 +75,23 @@ class FaceDetector:
             found = _distinct(np.vstack([found, large]))
         return found
 
+    def look(self, frame: np.ndarray, box: ArrayLike) -> Face | None:
+        """Return the face at or beside `box`, if there is one, in under a millisecond for any frame size.
+
+        The face is always shown to YuNet at one size, so its crop is the same in a photo and a small video.
+        """
+        view = box_to_window(box)
+        view[2:4] = _LOOK_SPAN * math.sqrt(view[2] * view[3])
+        rows = self._run(crop(frame, view, (_LOOK_PIXELS, _LOOK_PIXELS)), _LOOK_THRESHOLD)
+        points = rows[:, :14].reshape(-1, 7, 2) * view[2] / _LOOK_PIXELS
+        points[:, [0, 2, 3, 4, 5, 6]] += view[:2] - view[2:4] / 2
+        overlap = iou(points[:, :2].reshape(-1, 4), box)
+        if not (overlap > _LOOK_OVERLAP).any():
+            return None
+        best = overlap.argmax()
+        window = box_to_window(points[best, :2].ravel())
+        return Face(window_to_box(window), float(rows[best, 14]), _crop_window(window, points[best, 2:]))
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_network"}
 
@@ -69,6 +109,14 @@ class FaceDetector:
     def _boxes(self, image: np.ndarray, frame_shape: tuple[int, ...]) -> np.ndarray:
         across, down = frame_shape[1] / image.shape[1], frame_shape[0] / image.shape[0]
         return self._run(image, self.threshold)[:, [0, 1, 2, 3, 14]] * [across, down, across, down, 1]
+
+
+def _crop_window(window: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """Apply the crop rule. YuNet's box holds the whole head's front; the crop centres on the features."""
+    eyes, mouth = landmarks[:2].mean(axis=0) - window[:2], landmarks[3:].mean(axis=0) - window[:2]
+    x, y = window[:2] + _TOWARDS_EYES * eyes + _TOWARDS_MOUTH * mouth
+    side = _CROP_SIDE * math.sqrt(window[2] * window[3])
+    return np.array([x, y, side, side, 0.0])
 
 
 def _shrink(image: np.ndarray, scale: float) -> np.ndarray:
