@@ -1,0 +1,345 @@
+"""The probabilistic appearance manifold of LK section 3: pose subspaces and the transitions between them."""
+
+from numbers import Integral, Real
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.random import RandomState
+from numpy.typing import ArrayLike
+from scipy.special import logsumexp, softmax
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, check_scalar
+
+from .._validation import run_starts, unchanged_on_error, validate_per_row, validate_rows, validate_weights
+from ._incremental import check_subspace_parameters
+from ._poses import ROWS_BEFORE_SECOND_POSE, cluster_poses, mean_exemplars, open_pose
+from ._prior import PosePrior, resolve_prior
+from ._subspaces import Subspaces
+from ._synthesis import synthesize
+
+STRATEGIES = ("synthesis", "nearest", "own-frames")
+
+# Synthetic rows stop once they have faded to this weight (LK footnote 2).
+_FADED = 1e-3
+
+
+class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """One object's appearance as a subspace for each pose, learned frame by frame at constant memory.
+
+    `partial_fit` learns online: from `prior` as in the paper, or with none by opening poses as it meets
+    them. Without a prior, `fit` is the paper's batch training, and `to_prior` makes its result a prior.
+
+    Parameters
+    ----------
+    n_poses : int
+        The number of poses, or online the most; a prior or the labels given to `fit` override it.
+    n_components, n_spare, forgetting
+        As in `IncrementalSubspace`, for each pose. A pose forgets only as it learns.
+    prior : None, "face" or PosePrior
+    prior_weight : float
+        How many frames each of the prior's poses counts as.
+    strategy : {"synthesis", "nearest", "own-frames"}
+        How a prior is updated (LK section 3.5): every pose, the others with synthetic rows; the frame's
+        pose alone; or not at all, the prior only naming the pose of subspaces that start empty.
+    n_neighbors : int
+        K of LK equation 5.
+    synthesis_half_life : float
+        Frames after which a synthetic row's weight, at first that of a real one, has halved.
+    novelty : float
+        With no prior, a row opens a pose if it lies this many times further (squared) from every pose's
+        mean than rows usually lie from their own.
+    random_state : int, RandomState or None
+        Seeds K-means.
+
+    Attributes
+    ----------
+    poses_ : (m,)
+        The poses' labels, in the order of every axis of length m.
+    subspaces_ : Subspaces
+        A pose that is not open yet has a count of zero.
+    transition_matrix_ : (m, m)
+        Row j holds the next pose's probabilities after pose j, from `transition_counts_`.
+    exemplars_ : (m, q, d)
+        Mean rows by pose and person, from the prior or from `fit`'s `subject`.
+    mean_distance_ : float
+        Mean squared distance of the rows to their poses, online each taken before it was learned.
+    last_pose_ : int or None
+        The index of the last row's pose.
+    prior_ : PosePrior or None
+    n_components_, n_samples_seen_ : int
+    """
+
+    __metadata_request__fit: ClassVar = {"subject": True, "sequence": True}
+    __metadata_request__partial_fit: ClassVar = {"sequence": True}
+    __metadata_request__predict: ClassVar = {"sequence": True}
+    __metadata_request__predict_proba: ClassVar = {"sequence": True}
+
+    def __init__(
+        self,
+        n_poses: int = 5,
+        n_components: int = 10,
+        *,
+        prior: PosePrior | str | None = None,
+        prior_weight: float = 10.0,
+        strategy: str = "synthesis",
+        n_neighbors: int = 5,
+        synthesis_half_life: float = 25.0,
+        n_spare: int = 3,
+        forgetting: float = 0.0,
+        novelty: float = 1.5,
+        random_state: int | RandomState | None = 0,
+    ) -> None:
+        self.n_poses = n_poses
+        self.n_components = n_components
+        self.prior = prior
+        self.prior_weight = prior_weight
+        self.strategy = strategy
+        self.n_neighbors = n_neighbors
+        self.synthesis_half_life = synthesis_half_life
+        self.n_spare = n_spare
+        self.forgetting = forgetting
+        self.novelty = novelty
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        *,
+        subject: ArrayLike | None = None,
+        sequence: ArrayLike | None = None,
+    ) -> Self:
+        """Start afresh and learn the rows ``(n, d)``, in time order: in a batch, or online from the prior.
+
+        `y` gives each row's pose, in place of K-means or the estimate. `subject` gives its person, for the
+        exemplars that synthesis needs. No transition is counted where `subject` or `sequence` changes.
+        """
+        with unchanged_on_error(self):
+            rows = validate_rows(self, X, reset=True)
+            starts = run_starts(len(rows), subject=subject, sequence=sequence)
+            if self.prior is None:
+                self._fit_batch(rows, y, subject, starts)
+            else:
+                self._start(rows, np.arange(0))
+                self._learn(rows, self._pose_indices(y, len(rows)), [1.0] * len(rows), starts)
+            self._continue_sequence(sequence)
+        return self
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        *,
+        sequence: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Learn further rows ``(n, d)``, in time order (LK section 3.4).
+
+        `y` gives poses from `poses_` in place of the estimates. The rows continue the last call's, except
+        where `sequence` changes.
+        """
+        if not hasattr(self, "subspaces_"):
+            with unchanged_on_error(self):
+                self._check_parameters()
+                self._start(validate_rows(self, X, reset=True), np.arange(self.n_poses))
+                return self.partial_fit(X, y, sequence=sequence, sample_weight=sample_weight)
+        rows = self._rows(X)
+        poses, weights = self._pose_indices(y, len(rows)), validate_weights(sample_weight, len(rows))
+        if not (self.n_samples_seen_ or any(weights)):
+            raise ValueError("The first rows cannot all have a sample_weight of zero.")
+        starts = run_starts(len(rows), sequence=sequence)
+        starts[0] = not self._continue_sequence(sequence)
+        self._learn(rows, poses, weights, starts)
+        return self
+
+    def predict(self, X: ArrayLike, *, sequence: ArrayLike | None = None) -> np.ndarray:
+        """Return each row's most probable pose, from `poses_`."""
+        best = self.predict_proba(X, sequence=sequence).argmax(axis=1)
+        return self.poses_[best]
+
+    def predict_proba(self, X: ArrayLike, *, sequence: ArrayLike | None = None) -> np.ndarray:
+        """Return the poses' probabilities ``(n, m)``, for each row alone.
+
+        Given `sequence`, earlier rows of the same run count too, through the transitions (LK equation 3).
+        """
+        scores = self.pose_log_likelihood(X)
+        probabilities = softmax(scores, axis=1)
+        if sequence is not None:
+            transitions = self.transition_matrix_
+            with np.errstate(divide="ignore"):
+                for t in np.flatnonzero(~run_starts(len(scores), sequence=sequence)):
+                    probabilities[t] = softmax(scores[t] + np.log(probabilities[t - 1] @ transitions))
+        return probabilities
+
+    def pose_log_likelihood(self, X: ArrayLike) -> np.ndarray:
+        """Return the log of LK equation 4 for each row and pose, ``(n, m)``."""
+        rows = self._rows(X)
+        return self.subspaces_.log_likelihood(*self.subspaces_.project(rows, self.n_components_), self.noise_)
+
+    def score_samples(self, X: ArrayLike) -> np.ndarray:
+        """Return each row's log-likelihood, with the open poses equally likely."""
+        scores = self.pose_log_likelihood(X)
+        return logsumexp(scores, axis=1) - np.log(np.count_nonzero(self.subspaces_.counts))
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """Return the rows' mean log-likelihood."""
+        return float(self.score_samples(X).mean())
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """Return each row's distances ``(n, m)`` to the poses' subspaces; a pose not open gets the largest."""
+        rows = self._rows(X)
+        distances = np.sqrt(self.subspaces_.project(rows, self.n_components_)[1])
+        is_open = self.subspaces_.counts > 0
+        return np.where(is_open, distances, distances[:, is_open].max(axis=1, keepdims=True))
+
+    def to_prior(self, recipe: str | None = None, citation: str = "") -> PosePrior:
+        """Return the open poses and their exemplars as a prior; `recipe` names the features, if you know it."""
+        check_is_fitted(self)
+        is_open = self.subspaces_.counts > 0
+        recipe = recipe or (self.prior_.recipe if self.prior_ else None)
+        return PosePrior(
+            self.subspaces_[is_open], self.exemplars_[is_open], self.poses_[is_open], recipe, citation
+        )
+
+    @property
+    def transition_matrix_(self) -> np.ndarray:
+        # One imagined transition to each open pose is the paper's uniform start.
+        counts = (self.transition_counts_ + 1) * (self.subspaces_.counts > 0)
+        return counts / counts.sum(axis=1, keepdims=True)
+
+    @property
+    def noise_(self) -> np.ndarray:
+        """ρ for each pose. A pose with few rows fits them too well, so all are floored at the mean residue."""
+        discarded = max(self.n_features_in_ - self.n_components_, 1)
+        return self.subspaces_.noise(self.n_components_, self.mean_distance_ / discarded)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.poses_)
+
+    def _check_parameters(self) -> None:
+        check_subspace_parameters(self.n_components, self.n_spare, self.forgetting)
+        for name in "n_poses", "n_neighbors":
+            check_scalar(getattr(self, name), name, Integral, min_val=1)
+        for name in "prior_weight", "synthesis_half_life", "novelty":
+            if not check_scalar(getattr(self, name), name, Real) > 0:
+                raise ValueError(f"{name} must be above zero; got {getattr(self, name)}.")
+        if self.strategy not in STRATEGIES:
+            raise ValueError(f"strategy must be one of {STRATEGIES}; got {self.strategy!r}.")
+
+    def _rows(self, X: ArrayLike) -> np.ndarray:
+        if not hasattr(self, "subspaces_"):
+            check_is_fitted(self)
+        return validate_rows(self, X, dtype=self.subspaces_.means.dtype.type)
+
+    def _pose_indices(self, y: ArrayLike | None, n_rows: int) -> list[int | None]:
+        if y is None:
+            return [None] * n_rows
+        known, labels = self.poses_.tolist(), validate_per_row(y, n_rows, "y").tolist()
+        if unknown := [label for label in labels if label not in known]:
+            raise ValueError(f"y gives each row's pose, one of {known}; got {unknown[0]!r}.")
+        return [known.index(label) for label in labels]
+
+    def _continue_sequence(self, sequence: ArrayLike | None) -> bool:
+        """Note the last id of `sequence`, and return whether its first continues the one noted before."""
+        if sequence is None:
+            return True
+        ids = np.asarray(sequence).tolist()
+        previous, self.last_sequence_ = self.last_sequence_, ids[-1]
+        return ids[0] == previous
+
+    def _start(self, rows: np.ndarray, poses: np.ndarray) -> None:
+        """Set the state before any row: the prior's, or else empty subspaces for `poses`."""
+        self._check_parameters()
+        d = rows.shape[1]
+        k = min(self.n_components + self.n_spare, d)
+        self.n_components_ = int(min(self.n_components, d))
+        self.prior_ = resolve_prior(self.prior, rows)
+        self.pose_judge_: Subspaces | None = None
+        if self.prior_ is None:
+            self.poses_, self.subspaces_ = poses, Subspaces.empty(len(poses), k, d, rows.dtype)
+            self.exemplars_ = np.empty((len(poses), 0, d), rows.dtype)
+        else:
+            self.poses_, self.subspaces_ = self.prior_.poses, self.prior_.subspaces.resized(k, rows.dtype)
+            self.exemplars_ = self.prior_.exemplars.astype(rows.dtype)
+            self.subspaces_.counts[:] = self.prior_weight
+            if self.strategy == "own-frames":
+                self.pose_judge_ = self.subspaces_
+                self.subspaces_ = Subspaces.empty(len(self.poses_), k, d, rows.dtype)
+        self.transition_counts_ = np.zeros((len(self.poses_), len(self.poses_)))
+        self.mean_distance_, self.distance_count_, self.n_samples_seen_ = 0.0, 0.0, 0
+        self.last_pose_: int | None = None
+        self.last_sequence_: object = None
+
+    def _fit_batch(
+        self, rows: np.ndarray, y: ArrayLike | None, subject: ArrayLike | None, starts: np.ndarray
+    ) -> None:
+        if y is None:
+            self._start(rows, np.arange(self.n_poses))
+            poses = cluster_poses(rows, self.n_poses, self.random_state)
+        else:
+            labels, poses = np.unique(validate_per_row(y, len(rows), "y"), return_inverse=True)
+            self._start(rows, np.array(labels.tolist()))
+        groups = [rows[poses == pose] for pose in range(len(self.poses_))]
+        self.subspaces_ = Subspaces.from_groups(groups, self.subspaces_.components.shape[1])
+        if subject is not None:
+            self.exemplars_ = mean_exemplars(rows, poses, np.asarray(subject), self.subspaces_.means)
+        np.add.at(self.transition_counts_, (poses[:-1], poses[1:]), ~starts[1:])
+        distances = self.subspaces_.project(rows, self.n_components_)[1]
+        self.mean_distance_ = float(distances[np.arange(len(rows)), poses].mean())
+        self.distance_count_, self.n_samples_seen_ = float(len(rows)), len(rows)
+        self.last_pose_ = int(poses[-1])
+
+    def _learn(
+        self, rows: np.ndarray, poses: list[int | None], weights: list[float], starts: np.ndarray
+    ) -> None:
+        for t, weight in enumerate(weights):
+            if starts[t]:
+                self.last_pose_ = None
+            if weight > 0:
+                self._learn_row(rows[t : t + 1], poses[t], weight)
+
+    def _learn_row(self, row: np.ndarray, pose: int | None, weight: float) -> None:
+        coordinates, distances = self.subspaces_.project(row, self.n_components_)
+        if pose is None and self.prior_ is None:
+            pose = self._new_pose(distances[0] + np.vecdot(coordinates[0], coordinates[0]))
+        if pose is None:
+            pose = self._estimate_pose(row, coordinates, distances)
+        if self.subspaces_.counts[pose] > 0:
+            self.distance_count_ = (1 - self.forgetting) * self.distance_count_ + weight
+            self.mean_distance_ += (
+                (distances.item(pose) - self.mean_distance_) * weight / self.distance_count_
+            )
+
+        rows, weights = row, np.zeros(len(self.poses_))
+        fading = 0.5 ** (self.n_samples_seen_ / self.synthesis_half_life)
+        if self.prior_ and self.strategy == "synthesis" and self.exemplars_.size and fading > _FADED:
+            rows = synthesize(row, pose, self.exemplars_, self.n_neighbors)
+            weights.fill(weight * fading)
+        weights[pose] = weight
+        self.subspaces_.update(rows, weights, self.forgetting)
+
+        if self.last_pose_ is not None:
+            self.transition_counts_[self.last_pose_, pose] += weight
+        self.last_pose_ = pose
+        self.n_samples_seen_ += 1
+
+    def _new_pose(self, offsets: np.ndarray) -> int | None:
+        if self.n_samples_seen_ < ROWS_BEFORE_SECOND_POSE:
+            return None if self.n_samples_seen_ else 0
+        pose = open_pose(self.subspaces_, self.transition_counts_, offsets, self.novelty)
+        if pose == self.last_pose_ and pose is not None:
+            self.last_pose_ = None  # Its pose was merged away to make room.
+        return pose
+
+    def _estimate_pose(self, row: np.ndarray, coordinates: np.ndarray, distances: np.ndarray) -> int:
+        """LK equations 1 and 3."""
+        if judge := self.pose_judge_:
+            scores = judge.log_likelihood(
+                *judge.project(row, self.n_components_), judge.noise(self.n_components_)
+            )
+        else:
+            scores = self.subspaces_.log_likelihood(coordinates, distances, self.noise_)
+        if self.last_pose_ is not None:
+            scores += np.log1p(self.transition_counts_[self.last_pose_])
+        return int(scores.argmax())
