@@ -1,7 +1,5 @@
-from ._scenes import FaceCrops as FaceCrops
-from ._scenes import Scene as Scene
-from ._scenes import make_crossing as make_crossing
-from ._scenes import make_face_clip as make_face_clip
-from ._scenes import make_faces as make_faces
-from ._scenes import make_moving_target as make_moving_target
-from ._scenes import make_walker as make_walker
+"""Loaders for published data sets, and generators of scenes."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+# No files: each task generates a few scenes of its own.

@@ -1,0 +1,3 @@
+_target_: skappear.datasets.load_otb
+path: ${oc.env:SKAPPEAR_DATA}/faces/pointing04-clips
+target: face

@@ -1,0 +1,3 @@
+bytetrack:
+  _target_: skappear.eval.methods.DetectionLinker
+  name: ByteTrackTracker

@@ -1,0 +1,3 @@
+csrt:
+  _target_: skappear.eval.methods.OpenCVTracker
+  name: TrackerCSRT

@@ -1,0 +1,3 @@
+dam-kalman:
+  _target_: skappear.ManifoldTracker
+  configuration: dam-kalman

@@ -1,0 +1,3 @@
+dam-velocity:
+  _target_: skappear.ManifoldTracker
+  configuration: dam-velocity

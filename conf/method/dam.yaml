@@ -1,0 +1,3 @@
+dam:
+  _target_: skappear.ManifoldTracker
+  configuration: dam

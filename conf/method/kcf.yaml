@@ -1,0 +1,3 @@
+kcf:
+  _target_: skappear.eval.methods.OpenCVTracker
+  name: TrackerKCF

@@ -1,0 +1,3 @@
+lk-frozen:
+  _target_: skappear.ManifoldTracker
+  configuration: lk-frozen

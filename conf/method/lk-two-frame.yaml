@@ -1,0 +1,3 @@
+lk-two-frame:
+  _target_: skappear.ManifoldTracker
+  configuration: lk-two-frame

@@ -1,0 +1,3 @@
+lk:
+  _target_: skappear.ManifoldTracker
+  configuration: lk

@@ -1,0 +1,2 @@
+manifold:
+  _target_: skappear.ManifoldTracker

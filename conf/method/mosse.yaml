@@ -1,0 +1,3 @@
+mosse:
+  _target_: skappear.eval.methods.OpenCVTracker
+  name: legacy.TrackerMOSSE

@@ -1,0 +1,2 @@
+multi-target:
+  _target_: skappear.MultiTargetTracker

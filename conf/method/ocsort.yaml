@@ -1,0 +1,3 @@
+ocsort:
+  _target_: skappear.eval.methods.DetectionLinker
+  name: OCSORTTracker

@@ -1,0 +1,3 @@
+sort:
+  _target_: skappear.eval.methods.DetectionLinker
+  name: SORTTracker

@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - override /method: [multi-target]
+
+task:
+  _target_: skappear.eval.tasks.ManyPeople
+  detect_every: 1
+details: true

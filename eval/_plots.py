@@ -1,0 +1,77 @@
+"""The report's kinds of plot and picture."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from skappear.geometry import to_bgr
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_TICKS = 20
+_PICTURE_WIDTH = 560
+_GREEN, _RED = (80, 220, 60), (50, 50, 240)
+
+
+def curves(title: str, xlabel: str, ylabel: str, lines: Mapping[str, tuple[np.ndarray, ...]]) -> "Figure":
+    """Draw one line ``(x, y)`` for each method."""
+    figure, axes = _new(title, xlabel, ylabel)
+    drawn = [axes.plot(x, y)[0] for x, y in lines.values()]
+    axes.legend(drawn, lines, fontsize="small")
+    axes.set_ylim(bottom=0)
+    axes.margins(x=0)
+    axes.grid(alpha=0.3)
+    return figure
+
+
+def points(
+    title: str, xlabel: str, ylabel: str, places: Mapping[str, tuple[float, ...]], xscale: str = "linear"
+) -> "Figure":
+    """Draw one point ``(x, y)`` for each method."""
+    figure, axes = _new(title, xlabel, ylabel)
+    drawn = [axes.scatter(x, y) for x, y in places.values()]
+    axes.legend(drawn, places, fontsize="small")
+    if xscale == "log":
+        across = [x for x, _ in places.values()]
+        axes.set(xscale="log", xlim=(min(across) / 4, max(across) * 4))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter("")
+    axes.margins(0.2)
+    axes.grid(alpha=0.3)
+    return figure
+
+
+def confusion(title: str, truth: np.ndarray, answers: np.ndarray) -> "Figure":
+    """Draw the share of each person's frames that got each answer."""
+    figure, axes = _new(title, "answer", "truth")
+    people, rows = np.unique(truth, return_inverse=True)
+    labels = np.union1d(people, answers)
+    counts = np.zeros((len(people), len(labels)))
+    np.add.at(counts, (rows, np.searchsorted(labels, answers)), 1)
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    figure.colorbar(axes.imshow(shares, cmap="Blues", vmin=0, vmax=1))
+    if len(labels) <= _MOST_TICKS:
+        axes.set_xticks(range(len(labels)), labels, rotation=90, fontsize="small")
+        axes.set_yticks(range(len(people)), people, fontsize="small")
+    return figure
+
+
+def boxes_on(frame: np.ndarray, truth: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """Return `frame` at the report's width, with true boxes in green and the method's in red."""
+    scale = _PICTURE_WIDTH / frame.shape[1]
+    image = cv2.resize(to_bgr(frame), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    for boxes, colour in ((truth, _GREEN), (answers, _RED)):
+        for box in boxes[np.isfinite(boxes).all(axis=1)]:
+            cv2.rectangle(image, np.clip(box * scale, -1e6, 1e6).round().astype(int).tolist(), colour, 2)
+    return image
+
+
+def _new(title: str, xlabel: str, ylabel: str) -> tuple["Figure", "Axes"]:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(4.8, 3.7), layout="constrained")
+    return figure, figure.add_subplot(title=title, xlabel=xlabel, ylabel=ylabel)

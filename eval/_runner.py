@@ -1,0 +1,185 @@
+"""Run every method on every case: in parallel, resumably, and on past a failure."""
+
+import copy
+import logging
+import os
+import re
+import traceback
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from joblib import Parallel, delayed
+from rich.console import Console
+from rich.progress import track
+from threadpoolctl import threadpool_limits
+
+from skappear.io import ModelFileError, read_archive, write_archive
+
+from ._fingerprint import code_fingerprint, fingerprint
+from ._results import Failure, Results
+from ._task import Case, MakeMethod, Raw, Run, Task
+
+log = logging.getLogger(__name__)
+
+# The methods that this process has warmed up.
+_warm: set[str] = set()
+
+
+@dataclass(frozen=True)
+class _Job:
+    method: str
+    make: MakeMethod
+    case: Case
+    method_key: str
+    file_name: str
+
+
+def evaluate(
+    task: Task,
+    dataset: Mapping[str, Any],
+    methods: Mapping[str, Any],
+    *,
+    only: Sequence[str] | None = None,
+    raw: str | os.PathLike[str] | None = None,
+    resume: bool = True,
+    progress: bool = False,
+) -> Results:
+    """Run and score `methods` on `dataset`, with the workers of the active `joblib.parallel_config`.
+
+    Parameters
+    ----------
+    dataset : entries by name, as the loaders in `skappear.datasets` return them.
+    methods : by name, objects that are copied for each case, or functions of no argument that make one.
+    only : the names of the entries to run; all by default.
+    raw : a folder in which to save each run's output.
+    resume : whether to reuse outputs in `raw` that the same settings, data and code produced.
+
+    An entry, method or run that fails is recorded in `Results.failures`, and the others finish.
+    """
+    if unknown := [name for name in only or () if name not in dataset]:
+        raise ValueError(f"The data set has no {', '.join(unknown)}. It has {', '.join(dataset)}.")
+    failures: list[Failure] = []
+    cases: list[Case] = []
+    for name in only or dataset:
+        with _recording(failures, case=name):
+            entry = dataset[name]
+            if not isinstance(entry, task.takes):
+                raise TypeError(f"{type(task).__name__} does not run on a {type(entry).__name__}.")
+            cases += list(task.cases(name, entry))
+    if not cases and not failures:
+        raise ValueError(f"The data set holds no case for {type(task).__name__}.")
+    makers = {}
+    for name, method in methods.items():
+        with _recording(failures, method=name):
+            make = _as_maker(method)
+            make()
+            makers[name] = make, fingerprint(make)
+
+    jobs = _plan(task, cases, makers)
+    outputs = _outputs(task, jobs, None if raw is None else Path(raw), resume)
+    runs = {}
+    console = Console(stderr=True)
+    for index, output in track(outputs, "Running", len(jobs), console=console, disable=not progress):
+        job = jobs[index]
+        if isinstance(output, Failure):
+            _record(failures, output)
+            continue
+        with _recording(failures, job.method, job.case.name):
+            runs[index] = Run(job.method, job.case, output, task.score(job.case, output))
+    failures.sort(key=lambda failure: (failure.method, failure.case))
+    return Results(task, [runs[index] for index in sorted(runs)], failures, len(cases))
+
+
+def _as_maker(method: Any) -> MakeMethod:
+    is_instance = not isinstance(method, type) and (hasattr(method, "fit") or not callable(method))
+    return partial(copy.deepcopy, method) if is_instance else method
+
+
+def _plan(task: Task, cases: list[Case], makers: Mapping[str, tuple[MakeMethod, str]]) -> list[_Job]:
+    code, case_keys = code_fingerprint(), [fingerprint(case) for case in cases]
+    jobs = []
+    for method, (make, settings_key) in makers.items():
+        method_key = code + fingerprint(task) + settings_key
+        for case, case_key in zip(cases, case_keys, strict=True):
+            label = re.sub(r"[^\w-]+", "_", f"{method}-{case.name}")[:50]
+            file_name = f"{label}-{fingerprint(method_key + case_key)[:20]}.npz"
+            jobs.append(_Job(method, make, case, method_key, file_name))
+    return jobs
+
+
+def _outputs(
+    task: Task, jobs: list[_Job], folder: Path | None, resume: bool
+) -> Iterator[tuple[int, Raw | Failure]]:
+    """Yield each job's index and output: the saved ones, then the rest as they finish and are saved."""
+    waiting = []
+    for index, job in enumerate(jobs):
+        if folder and resume and (saved := _read(folder / job.file_name)) is not None:
+            yield index, saved
+        else:
+            waiting.append(index)
+    log.info("%d runs to do, %d reused.", len(waiting), len(jobs) - len(waiting))
+    if folder:
+        folder.mkdir(parents=True, exist_ok=True)
+    waiting.sort(key=lambda index: -jobs[index].case.size)
+    parallel = Parallel(batch_size=1, return_as="generator_unordered", max_nbytes=None)
+    for index, output in parallel(delayed(_execute)(task, jobs[index], index) for index in waiting):
+        if folder and not isinstance(output, Failure):
+            job = jobs[index]
+            write_archive(folder / job.file_name, {"method": job.method, "case": job.case.name}, output)
+        yield index, output
+
+
+def _read(path: Path) -> Raw | None:
+    try:
+        return read_archive(path)[1]
+    except (FileNotFoundError, ModelFileError):
+        return None
+
+
+def _execute(task: Task, job: _Job, index: int) -> tuple[int, Raw | Failure]:
+    """Run one job. A worker's log reaches nobody, so an error comes back as a value."""
+    try:
+        if job.method_key not in _warm:
+            _warm.add(job.method_key)
+            _isolated(task.warm_up, job.make)
+        return index, _isolated(task.run, job.make, job.case)
+    except Exception as error:
+        return index, _describe(error, job.method, job.case.name)
+
+
+def _isolated(call: Callable[..., Any], *arguments: Any) -> Any:
+    """Call on one thread and from one seed, so that neither the worker nor earlier jobs matter."""
+    # An estimator whose random_state is None draws from NumPy's global generator.
+    threads, state = cv2.getNumThreads(), np.random.get_state()  # noqa: NPY002
+    cv2.setNumThreads(1)
+    cv2.setRNGSeed(0)
+    np.random.seed(0)  # noqa: NPY002
+    try:
+        with threadpool_limits(1):
+            return call(*arguments)
+    finally:
+        cv2.setNumThreads(threads)
+        np.random.set_state(state)  # noqa: NPY002
+
+
+@contextmanager
+def _recording(failures: list[Failure], method: str = "", case: str = "") -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        _record(failures, _describe(error, method, case))
+
+
+def _describe(error: Exception, method: str, case: str) -> Failure:
+    return Failure(method, case, f"{type(error).__name__}: {error}", traceback.format_exc())
+
+
+def _record(failures: list[Failure], failure: Failure) -> None:
+    log.error("%s", failure)
+    failures.append(failure)

@@ -1,0 +1,121 @@
+"""What a protocol supplies to the runner and the report."""
+
+import inspect
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Raw = dict[str, np.ndarray]
+Scores = dict[str, float]
+MakeMethod = Callable[[], Any]
+Result = TypeVar("Result")
+
+
+class Case(Protocol):
+    """The data of one job. `size` is its rough cost, so that the longest jobs start first."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def size(self) -> int: ...
+
+
+CaseT = TypeVar("CaseT", bound=Case)
+
+
+@dataclass(frozen=True)
+class Run(Generic[CaseT]):
+    """One method's output on one case, and its scores. ``raw["seconds"]`` holds the timed calls."""
+
+    method: str
+    case: CaseT
+    raw: Raw
+    scores: Scores
+
+
+class Task(ABC, Generic[CaseT]):
+    """A protocol: how a data set is cut into cases, how a method runs on one, and how that is scored."""
+
+    #: The score, higher when better, that ranks failures and is plotted against speed.
+    headline: ClassVar[str | None] = None
+
+    #: The types of data set entry that it runs on.
+    takes: ClassVar[tuple[type, ...]] = (object,)
+
+    @abstractmethod
+    def generate(self) -> Mapping[str, Any]:
+        """Return a small generated data set."""
+
+    @abstractmethod
+    def cases(self, name: str, item: Any) -> Iterable[CaseT]:
+        """Return the cases in the data set's entry `name`."""
+
+    @abstractmethod
+    def run(self, make: MakeMethod, case: CaseT) -> Raw:
+        """Return the output of a new method, ``make()``, as plain arrays."""
+
+    @abstractmethod
+    def score(self, case: CaseT, raw: Raw) -> Scores:
+        """Return the scores of a saved output."""
+
+    def warm_up(self, make: MakeMethod) -> None:
+        """Exercise the method, once in each process, so that no timed call loads or compiles code."""
+
+    def summarize(self, runs: Sequence[Run[CaseT]]) -> Scores:
+        """Combine one method's runs into its row of the table."""
+        return mean_scores(run.scores for run in runs)
+
+    def compare(self, summary: Mapping[str, Scores]) -> Mapping[str, Scores]:
+        """Return further columns, by method, that depend on other methods' rows."""
+        return {}
+
+    def plot(self, runs: Mapping[str, Sequence[Run[CaseT]]]) -> Iterable["Figure"]:
+        """Return the report's figures, given each method's runs."""
+        return ()
+
+    def picture(self, case: CaseT, raw: Raw) -> tuple[np.ndarray, str] | None:
+        """Return an image of the run's worst moment and its caption, if anything went wrong."""
+        return None
+
+
+def mean_scores(rows: Iterable[Scores]) -> Scores:
+    """Average each column over the rows in which it is a number."""
+    columns: dict[str, list[float]] = {}
+    for row in rows:
+        for column, value in row.items():
+            columns.setdefault(column, []).append(value)
+    return {name: mean([v for v in values if not np.isnan(v)]) for name, values in columns.items()}
+
+
+def mean(values: Any) -> float:
+    """Return the mean, or NaN for no values."""
+    return float(np.mean(values)) if np.size(values) else np.nan
+
+
+def timed(seconds: list[float], call: Callable[..., Result], *arguments: Any) -> Result:
+    """Return ``call(*arguments)``, and append its duration to `seconds`."""
+    start = time.perf_counter()
+    result = call(*arguments)
+    seconds.append(time.perf_counter() - start)
+    return result
+
+
+def accepts(function: Callable[..., Any], parameter: str) -> bool:
+    """Whether `function` names `parameter` in its signature."""
+    return parameter in inspect.signature(function).parameters
+
+
+def tell(method: Any, **facts: Any) -> Any:
+    """Set on `method` those `facts` that are parameters of its constructor, and return it."""
+    for name, value in facts.items():
+        if hasattr(method, name) and accepts(type(method), name):
+            setattr(method, name, value)
+    return method

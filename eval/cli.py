@@ -1,0 +1,100 @@
+"""The ``skappear-eval`` command: Hydra's configuration in, a table and a report out."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException, InstantiationException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+
+class IncompleteError(Exception):
+    """The evaluation ended, but part of it failed."""
+
+
+def main() -> None:
+    """Run the command, and exit with one line and a non-zero status if anything fails."""
+    if sys.version_info[:2] == (3, 14):
+        # Only this release checks help strings when they are added, and one of Hydra's is lazy.
+        argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
+    # Hydra then leaves errors to us, and a sweep still finishes its other jobs first.
+    os.environ["HYDRA_FULL_ERROR"] = "1"
+    try:
+        _run()
+    except (
+        IncompleteError,
+        HydraException,
+        OmegaConfBaseException,
+        ImportError,
+        OSError,
+        ValueError,
+    ) as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        print("Interrupted. The same command resumes.", file=sys.stderr)
+        sys.exit(130)
+
+
+@hydra.main(config_path="pkg://skappear.conf", config_name="config", version_base="1.3")
+def _run(config: DictConfig) -> None:
+    # Imported here so that --help is quick.
+    from . import evaluate, print_tables, write_report
+
+    # Workers have neither Hydra's state nor its resolvers, so they get plain containers.
+    settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    runtime = HydraConfig.get().runtime
+    title = f"{runtime.choices['task']} on {runtime.choices['dataset']}"
+    folders = [source.path for source in runtime.config_sources if source.provider == "command-line"]
+    # A user's own module may lie where they run the command, or in their --config-dir.
+    sys.path += [folder for folder in (runtime.cwd, *folders) if folder not in sys.path]
+
+    methods = {name: partial(_build, recipe) for name, recipe in settings["method"].items()}
+    only = settings["only"]
+    task = _build(settings["task"])
+    with _build(settings["parallel"]):
+        results = evaluate(
+            task,
+            _build(settings["dataset"]) if settings.get("dataset") else task.generate(),
+            methods,
+            only=None
+            if only is None
+            else [str(name) for name in (only if isinstance(only, list) else [only])],
+            raw=settings["raw"],
+            resume=settings["resume"],
+            progress=True,
+        )
+        print_tables(results, title, details=settings["details"])
+        print(f"Report: {write_report(results, runtime.output_dir, title, settings)}")
+    if results.failures:
+        raise IncompleteError(f"{len(results.failures)} failed; the report has the tracebacks.")
+
+
+def _build(recipe: dict[str, Any]) -> Any:
+    if not isinstance(recipe, dict) or "_target_" not in recipe:
+        raise ValueError(
+            f"Expected a name with a _target_ under it, as in 'mine: {{_target_: ...}}'; got {recipe}."
+        )
+    try:
+        return hydra.utils.instantiate(recipe, _convert_="all")
+    except InstantiationException as error:
+        # The cause is what tells the user what to do.
+        raise error.__cause__ or error from None
+
+
+@contextmanager
+def dask_cluster(address: str) -> Iterator[None]:
+    """Send joblib's work to the Dask scheduler at `address`."""
+    from joblib import parallel_config
+
+    from ._optional import require
+
+    client = require("distributed", 'pip install "skappear[dask]"').Client(address)
+    with client, parallel_config(backend="dask", n_jobs=-1):
+        yield

@@ -1,0 +1,165 @@
+"""Everyone in a scene at once, scored by TrackEval."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from skappear.datasets import Crowd, Footage, make_crossing
+from skappear.geometry import iou
+from skappear.io import read_mot
+
+from .. import _plots
+from .._optional import require
+from .._task import MakeMethod, Raw, Run, Scores, Task, tell, timed
+from ..methods import ResultFiles
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MATCH_OVERLAP = 0.5
+_MOT_CLASSES = range(1, 14)
+_INSTALL = 'pip install "skappear[mot]"'
+
+
+@dataclass(frozen=True)
+class Gathering:
+    """A crowd under its name."""
+
+    name: str
+    crowd: Crowd
+
+    @property
+    def size(self) -> int:
+        return len(self.crowd.truth)
+
+
+@dataclass(frozen=True)
+class ManyPeople(Task[Gathering]):
+    """HOTA, IDF1, MOTA and identity switches of the visible tracks, as reported at the time.
+
+    Parameters
+    ----------
+    detect_every : detections are given on every so many frames, and None on the others.
+    """
+
+    detect_every: int = 1
+
+    headline = "HOTA"
+    takes = (Crowd,)
+
+    def __post_init__(self) -> None:
+        require("trackeval", _INSTALL)
+        if self.detect_every < 1:
+            raise ValueError(f"detect_every is 1 or more; got {self.detect_every}.")
+
+    def generate(self) -> dict[str, Crowd]:
+        return {
+            "crossing": _as_crowd(make_crossing()),
+            "turning-back": _as_crowd(make_crossing(turn_back=True)),
+        }
+
+    def cases(self, name: str, item: Crowd) -> list[Gathering]:
+        return [Gathering(name, item)]
+
+    def warm_up(self, make: MakeMethod) -> None:
+        if not isinstance(make(), ResultFiles):
+            self.run(make, Gathering("", _as_crowd(make_crossing(2, 60))))
+
+    def run(self, make: MakeMethod, case: Gathering) -> Raw:
+        footage, detections = case.crowd.footage, case.crowd.detections
+        tracker = tell(make(), target="person", frame_rate=footage.frame_rate)
+        if isinstance(tracker, ResultFiles):
+            return {"tracks": read_mot(tracker.path(case.name))[:, :6]}
+        rows, seconds = [], list[float]()
+        for index, frame in enumerate(footage):
+            given = detections[index].copy() if detections and index % self.detect_every == 0 else None
+            tracks = timed(seconds, tracker.update, frame, given)
+            rows += [(index, t.id, *t.box) for t in tracks if getattr(t, "status", "visible") == "visible"]
+        return {"tracks": np.array(rows, dtype=float).reshape(-1, 6), "seconds": np.array(seconds)}
+
+    def score(self, case: Gathering, raw: Raw) -> Scores:
+        metrics, data = require("trackeval", _INSTALL).metrics, _prepare(case, raw["tracks"])
+        hota = metrics.HOTA().eval_sequence(data)
+        clear = metrics.CLEAR({"PRINT_CONFIG": False}).eval_sequence(data)
+        identity = metrics.Identity({"PRINT_CONFIG": False}).eval_sequence(data)
+        return {
+            "HOTA": 100 * float(hota["HOTA"].mean()),
+            "IDF1": 100 * float(identity["IDF1"]),
+            "MOTA": 100 * float(clear["MOTA"]),
+            "switches": int(clear["IDSW"]),
+            "DetA": 100 * float(hota["DetA"].mean()),
+            "AssA": 100 * float(hota["AssA"].mean()),
+        }
+
+    def summarize(self, runs: Sequence[Run[Gathering]]) -> Scores:
+        return super().summarize(runs) | {"switches": sum(run.scores["switches"] for run in runs)}
+
+    def plot(self, runs: Mapping[str, Sequence[Run[Gathering]]]) -> Iterable["Figure"]:
+        points = {m: tuple(self.summarize(runs[m])[name] for name in ("DetA", "AssA")) for m in runs}
+        yield _plots.points("The two halves of HOTA", "detection (DetA)", "association (AssA)", points)
+
+    def picture(self, case: Gathering, raw: Raw) -> tuple[np.ndarray, str] | None:
+        frames = list(_boxes_by_frame(case, raw["tracks"]))
+        mistakes = [_count_unmatched(truth, tracks) for truth, tracks in frames]
+        if not any(mistakes):
+            return None
+        index = int(np.argmax(mistakes))
+        image = _plots.boxes_on(next(iter(case.crowd.footage[index:])), *frames[index])
+        return image, f"{mistakes[index]} missed or false boxes in frame {index + 1}; true ones are green."
+
+
+def _as_crowd(scene: Any) -> Crowd:
+    rows = [
+        (frame, person, *scene.boxes[frame, person], 1)
+        for frame, person in np.ndindex(scene.visibility.shape)
+    ]
+    return Crowd(
+        Footage(scene.frames, scene.frame_rate, range(len(scene.frames))), np.array(rows), scene.detections
+    )
+
+
+def _prepare(case: Gathering, tracks: np.ndarray) -> dict[str, Any]:
+    """Return the sequence as TrackEval preprocesses it, which it does only from files."""
+    truth = case.crowd.truth
+    # From MOT16 on the eighth column is a class, and tracks on distractors are removed.
+    has_classes = truth.shape[1] > 7 and np.isin(truth[:, 7], _MOT_CLASSES).all()
+    benchmark = "MOT15" if not has_classes else "MOT20" if case.name.startswith("MOT20") else "MOT17"
+    with tempfile.TemporaryDirectory() as folder:
+        _write(Path(folder, "truth.txt"), truth, truth[:, 6], truth[:, 7] if has_classes else 1)
+        _write(Path(folder, "tracks.txt"), tracks, 1, 1)
+        dataset = require("trackeval", _INSTALL).datasets.MotChallenge2DBox(
+            {
+                "BENCHMARK": benchmark,
+                "GT_FOLDER": folder,
+                "GT_LOC_FORMAT": "{gt_folder}/truth.txt",
+                "TRACKERS_FOLDER": folder,
+                "TRACKERS_TO_EVAL": [""],
+                "TRACKER_SUB_FOLDER": "",
+                "SEQ_INFO": {"tracks": len(case.crowd.footage)},
+                "SKIP_SPLIT_FOL": True,
+                "PRINT_CONFIG": False,
+            }
+        )
+        return dataset.get_preprocessed_seq_data(dataset.get_raw_seq_data("", "tracks"), "pedestrian")
+
+
+def _write(path: Path, rows: np.ndarray, *columns: np.ndarray | int) -> None:
+    # TrackEval allocates a table as long as the largest id, and mistakes negative ones.
+    ids = np.unique(rows[:, 1], return_inverse=True)[1]
+    table = np.column_stack(np.broadcast_arrays(rows[:, 0] + 1, ids, *rows[:, 2:6].T, *columns))
+    np.savetxt(path, table, fmt="%.10g", delimiter=",")
+
+
+def _boxes_by_frame(case: Gathering, tracks: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    truth = case.crowd.truth[case.crowd.truth[:, 6] != 0]
+    for frame in range(len(case.crowd.footage)):
+        yield truth[truth[:, 0] == frame, 2:6], tracks[tracks[:, 0] == frame, 2:6]
+
+
+def _count_unmatched(truth: np.ndarray, tracks: np.ndarray) -> int:
+    matches = iou(truth[:, None], tracks) >= _MATCH_OVERLAP
+    return int((~matches.any(axis=0)).sum() + (~matches.any(axis=1)).sum())

@@ -1,0 +1,16 @@
+from ._footage import Clip as Clip
+from ._footage import Crowd as Crowd
+from ._footage import Footage as Footage
+from ._footage import Pillar as Pillar
+from ._gait import load_kth as load_kth
+from ._gait import load_series as load_series
+from ._gait import load_weizmann as load_weizmann
+from ._mot import load_mot as load_mot
+from ._otb import load_otb as load_otb
+from ._scenes import FaceCrops as FaceCrops
+from ._scenes import Scene as Scene
+from ._scenes import make_crossing as make_crossing
+from ._scenes import make_face_clip as make_face_clip
+from ._scenes import make_faces as make_faces
+from ._scenes import make_moving_target as make_moving_target
+from ._scenes import make_walker as make_walker

@@ -1,0 +1,92 @@
+"""Frames with their annotations."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ..io import read_video
+
+VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv"}
+
+
+@dataclass(frozen=True)
+class Footage:
+    """The frames `numbers` of a video, an image folder or an array. It can be sliced, and is streamed.
+
+    Played backwards, as ``footage[::-1]``, it is first read into memory. A missing frame is an error,
+    since every later annotation would otherwise be out of step.
+    """
+
+    source: Path | np.ndarray
+    frame_rate: float
+    numbers: range
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, frames: slice) -> Self:
+        return replace(self, numbers=self.numbers[frames])
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        if not isinstance(self.source, Path):
+            return (np.array(self.source[number]) for number in self.numbers)
+        if self.numbers.step < 0:
+            return reversed(list(self[::-1]))
+        return self._decode(self.source)
+
+    def _decode(self, path: Path) -> Iterator[np.ndarray]:
+        # At one frame a second, a frame's time is its number. Decoding ahead would disturb timings.
+        frames = read_video(path, start=self.numbers.start, frame_rate=1, read_ahead=False).timed()
+        for number in self.numbers:
+            frame = next((frame for frame in frames if frame.number >= number), None)
+            if frame is None or frame.number != number:
+                raise ValueError(f"Frame {number + 1} of {path} is damaged or missing.")
+            yield frame.image
+
+
+@dataclass(frozen=True)
+class Clip:
+    """One `target` (``"face"``, ``"person"`` or ``"object"``) and its `boxes` ``(n, 4)``, NaN out of view."""
+
+    footage: Footage
+    boxes: np.ndarray
+    target: str
+
+
+class Pillar(NamedTuple):
+    """Columns ``[left, right)`` to cover while `person` walks past in frames ``[start, stop)``."""
+
+    person: int
+    start: int
+    stop: int
+    left: int
+    right: int
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """Everyone in a scene.
+
+    Attributes
+    ----------
+    truth : rows ``(frame, id, x, y, w, h, scored, ...)``, as `skappear.io.read_mot` gives them.
+    detections : boxes ``(n, 5)`` for each frame, or None if there are none to give.
+    pillars : the long-occlusion cases listed for it.
+    """
+
+    footage: Footage
+    truth: np.ndarray
+    detections: list[np.ndarray] | None
+    pillars: list[Pillar] = field(default_factory=list)
+
+
+def open_footage(folder: Path, frame_rate: float | None = None) -> Footage:
+    """Return a sequence folder's frames: its video file, or else its images."""
+    has_images = any((folder / name).is_dir() for name in ("img", "img1"))
+    videos = sorted(file for file in folder.glob("[!.]*") if file.suffix.lower() in VIDEO_SUFFIXES)
+    video = read_video(folder if has_images or not videos else videos[0])
+    source = video.paths[0] if video.paths[0] in videos else video.paths[0].parent
+    return Footage(source, frame_rate or video.frame_rate, range(video.n_frames or len(video.timestamps)))

@@ -1,0 +1,58 @@
+"""Walks and other time series."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy.io import loadmat
+
+from ..io import read_video
+from ._catalogue import Catalogue, Location, locate
+from ._footage import Footage
+
+
+def load_weizmann(path: Location = None, *, action: str = "", min_frames: int = 0) -> dict[str, np.ndarray]:
+    """Return aligned silhouettes ``(T, h, w)`` of 0 and 255 by clip name, from ``classification_masks.mat``.
+
+    Keeps the clips of `action` (such as ``"walk"`` or ``"run"``) that have at least `min_frames` frames.
+    """
+    file = locate(path, "gait/weizmann/classification_masks.mat")
+    masks = loadmat(file, variable_names=["aligned_masks"])["aligned_masks"][0, 0]
+    return {
+        name: np.ascontiguousarray(np.moveaxis(masks[name], 2, 0) > 0) * np.uint8(255)
+        for name in sorted(masks.dtype.names)
+        if name.partition("_")[2].startswith(action) and masks[name].shape[2] >= min_frames
+    }
+
+
+def load_kth(path: Location = None) -> Catalogue[list[Footage]]:
+    """Return the passes in each video of a folder with ``00sequences.txt``, by clip name."""
+    root = locate(path, "gait/kth")
+    videos = {file.name.removesuffix("_uncomp.avi"): file for file in root.rglob("*_uncomp.avi")}
+    lines = re.findall(r"^(\S+)\s+frames(.*)", (root / "00sequences.txt").read_text("latin-1"), re.MULTILINE)
+    return Catalogue({name: partial(_passes, videos[name], spans) for name, spans in lines if name in videos})
+
+
+def _passes(video: Path, spans: str) -> list[Footage]:
+    frame_rate = read_video(video).frame_rate
+    return [
+        Footage(video, frame_rate, range(int(a) - 1, int(b))) for a, b in re.findall(r"(\d+)-(\d+)", spans)
+    ]
+
+
+def load_series(path: Location = None) -> Catalogue[np.ndarray]:
+    """Return a folder's records ``(T, columns)`` by name: ``.dat`` and ``.csv`` tables, and ``.amc`` motions."""
+    readers = {
+        ".dat": np.loadtxt,
+        ".csv": partial(np.loadtxt, delimiter=",", skiprows=1),
+        ".amc": _read_motion,
+    }
+    files = sorted(file for file in locate(path, "series").iterdir() if file.suffix in readers)
+    return Catalogue({file.stem: partial(readers[file.suffix], file) for file in files})
+
+
+def _read_motion(file: Path) -> np.ndarray:
+    """A frame is its number on a line, then a line of values for each bone."""
+    frames = re.split(r"^\d+\s*$", file.read_text("latin-1"), flags=re.MULTILINE)[1:]
+    return np.array([[v for bone in frame.splitlines() for v in bone.split()[1:]] for frame in frames], float)

@@ -1,0 +1,59 @@
+"""The MOTChallenge layout: a folder for each sequence, with ``img1/``, ``gt/``, ``det/``, ``seqinfo.ini``."""
+
+import configparser
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ..io import read_detections, read_mot
+from ._catalogue import Catalogue, Location, find, locate, unique_names
+from ._footage import Crowd, Pillar, open_footage
+
+
+def load_mot(
+    path: Location = None, *, detections: str | None = "det.txt", full_score: float = 1.0
+) -> Catalogue[Crowd]:
+    """Return the annotated sequences in or below `path` by name; by default, ``$SKAPPEAR_DATA/mot``.
+
+    Parameters
+    ----------
+    detections : the file to read from each sequence's ``det/``, or None.
+    full_score : detection scores are divided by this, and clipped to 0..1.
+    """
+    if not full_score > 0:
+        raise ValueError(f"full_score must be positive; got {full_score!r}.")
+    root = locate(path, "mot")
+    folders = [file.parents[1] for file in find(root, "gt/gt.txt")]
+    names = unique_names(folders, root)
+    return Catalogue({names[f]: partial(_load_crowd, f, detections, full_score) for f in folders})
+
+
+def _load_crowd(folder: Path, detections: str | None, full_score: float) -> Crowd:
+    # MOT15 was first published without seqinfo.ini.
+    info = configparser.ConfigParser(interpolation=None)
+    info.read(folder / "seqinfo.ini", encoding="utf-8-sig")
+    footage = open_footage(folder, info.getfloat("Sequence", "frameRate", fallback=None))
+    truth = read_mot(folder / "gt" / "gt.txt")
+    annotated = int(truth[:, 0].max(initial=0)) + 1
+    expected = max(info.getint("Sequence", "seqLength", fallback=len(footage)), annotated)
+    if expected != len(footage):
+        raise ValueError(f"{folder} should have {expected} frames, but has {len(footage)}.")
+    found = None
+    if detections is not None:
+        by_frame = read_detections(folder / "det" / detections)
+        found = [by_frame[frame] for frame in range(len(footage))]
+        for boxes in found:
+            boxes[:, 4] = np.clip(boxes[:, 4] / full_score, 0, 1)
+    return Crowd(footage, truth, found, _read_pillars(folder))
+
+
+def _read_pillars(folder: Path) -> list[Pillar]:
+    file = folder.parent / "pillars.csv"
+    if not file.exists():
+        return []
+    rows = np.loadtxt(file, dtype=str, delimiter=",", quotechar='"', ndmin=2, encoding="utf-8-sig")
+    return [
+        Pillar(person, first - 1, last, left, right)
+        for person, first, last, left, right in rows[rows[:, 0] == folder.name, 1:].astype(int).tolist()
+    ]
