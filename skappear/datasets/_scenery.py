@@ -1,5 +1,7 @@
 """Backgrounds and occluders for the generated scenes. Sizes are ``(width, height)``; colours are BGR."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
@@ -61,7 +63,7 @@ def room(size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
     )
     for shelf in (int(0.3 * height), int(0.62 * height), int(0.94 * height)):
         edges = np.cumsum(rng.integers(width // 60, width // 25, 60))
-        for left, right in zip(edges[:-1], edges[1:], strict=True):
+        for left, right in pairwise(edges):
             if rng.random() < 0.7:
                 top = shelf - int(height * rng.uniform(0.13, 0.22))
                 image[top:shelf, left : right - 1] = rng.uniform(110, 190, 3)

@@ -119,7 +119,8 @@ def make_crossing(
 
     Person 0 wears red and is nearest the camera; person 1 wears blue, and is behind them half way
     through the clip (for 15 of 120 frames). With `turn_back`, everyone turns round at that moment.
-    The detector misses one box in twenty and anyone half hidden, and now and then sees someone who is not there.
+    The detector misses one box in twenty and anyone half hidden, and now and then sees someone who
+    is not there.
     """
     rng = np.random.default_rng(random_state)
     frames = np.repeat(_scenery.park(size, rng)[None], n_frames, axis=0)

@@ -8,10 +8,16 @@ from ._boxes import read_mot as read_mot
 from ._boxes import read_otb as read_otb
 from ._boxes import write_mot as write_mot
 from ._boxes import write_otb as write_otb
+from ._outputs import check_outputs as check_outputs
+from ._outputs import staged as staged
+from ._results import Result as Result
 from ._results import ResultsWriter as ResultsWriter
+from ._results import split_result as split_result
 from ._results import spreadsheet_text as spreadsheet_text
+from ._sources import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from ._sources import TimedFrame as TimedFrame
 from ._sources import list_images as list_images
+from ._table import read_table as read_table
 from ._video import Video as Video
 from ._video import read_video as read_video
 from ._video_writer import VideoWriter as VideoWriter

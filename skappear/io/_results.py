@@ -6,8 +6,16 @@ from typing import Any, Literal, TextIO
 
 from ._boxes import mot_line
 
+# A Track, or a Track and its Identity: the layers that define them lie above this one.
+Result = Any
+
 _COLUMNS = ("frame", "time", "id", "x", "y", "w", "h", "status", "confidence")
 _NAME_COLUMNS = ("name", "probability")
+
+
+def split_result(result: Result) -> tuple[Any, Any]:
+    """Return a result's track, and its identity or None."""
+    return result if isinstance(result, tuple) else (result, None)
 
 
 def spreadsheet_text(text: object) -> str:
@@ -35,10 +43,9 @@ class ResultsWriter:
         if format == "csv":
             self._csv.writerow(_COLUMNS + _NAME_COLUMNS if names else _COLUMNS)
 
-    def write(self, number: int, time: float, results: Iterable[Any]) -> None:
+    def write(self, number: int, time: float, results: Iterable[Result]) -> None:
         """Write one frame's results: each a `Track`, or a pair of a `Track` and its `Identity`."""
-        for result in results:
-            track, identity = result if isinstance(result, tuple) else (result, None)
+        for track, identity in map(split_result, results):
             if self._format == "csv":
                 box = [f"{value:.2f}" for value in track.box]
                 row = [number, f"{time:.4f}", track.id, *box, track.status, f"{track.confidence:.3f}"]

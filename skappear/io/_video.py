@@ -28,16 +28,23 @@ class Video:
         Frames a second; the average, if it varies.
     n_frames : int or None
         How many frames to expect, for a progress bar. Files can be wrong about it.
+    name : str
+        What to call the source in messages.
     paths : list of Path
         The files that are read.
     """
 
-    def __init__(self, source: VideoFile | Images | Camera, start: float, end: float) -> None:
+    def __init__(
+        self, source: VideoFile | Images | Camera, start: float, end: float, read_ahead: bool
+    ) -> None:
         self._source, self._start, self._end = source, start, end
+        self._is_live = isinstance(source, Camera)
+        # Frames queued from a camera would only be stale.
+        self._reads_ahead = read_ahead and not self._is_live
         self._timestamps: list[float] = []
         self._has_all_timestamps = False
         self.frame_rate = source.frame_rate
-        self.paths = source.paths
+        self.name, self.paths = source.name, source.paths
         seconds = min(end, source.duration or math.inf) - start
         self.n_frames = max(round(seconds * self.frame_rate), 0) if math.isfinite(seconds) else None
 
@@ -46,11 +53,10 @@ class Video:
         return (frame.image for frame in self.timed())
 
     def timed(self) -> Generator[TimedFrame, None, None]:
-        """Yield each frame with its number and time. Files are decoded ahead, on another thread."""
-        is_live = isinstance(self._source, Camera)
-        times = self._timestamps if is_live else []
+        """Yield each frame with its number and time."""
+        times = self._timestamps if self._is_live else []
         times.clear()
-        with closing(self._frames() if is_live else _read_ahead(self._frames())) as frames:
+        with closing(_read_ahead(self._frames()) if self._reads_ahead else self._frames()) as frames:
             for frame in frames:
                 times.append(frame.time)
                 yield frame
@@ -62,7 +68,7 @@ class Video:
 
         A file that has not been read to its end is read now, which `timed` avoids.
         """
-        if not self._has_all_timestamps and not isinstance(self._source, Camera):
+        if not self._has_all_timestamps and not self._is_live:
             self._timestamps, self._has_all_timestamps = [frame.time for frame in self._frames()], True
         return self._timestamps
 
@@ -77,7 +83,7 @@ class Video:
                 yield frame
         if not found:
             span = f" from {self._start:g} s" if self._start else ""
-            raise ValueError(f"{self._source.name} has no readable frame{span}.")
+            raise ValueError(f"{self.name} has no readable frame{span}.")
         for fault in dict.fromkeys(faults):
             warnings.warn(fault, stacklevel=2)
 
@@ -88,6 +94,7 @@ def read_video(
     start: float = 0.0,
     end: float | None = None,
     frame_rate: float | None = None,
+    read_ahead: bool = True,
 ) -> Video:
     """Open a source of frames, which are then streamed and never loaded whole.
 
@@ -99,6 +106,8 @@ def read_video(
         Keep frames with ``start <= time < end``, in seconds. They keep their numbers and times.
     frame_rate : float, optional
         Replaces the source's own timing. Images otherwise count as 25 a second.
+    read_ahead : bool
+        Decode files on another thread, while the caller works on the frame before.
 
     Warns
     -----
@@ -110,7 +119,7 @@ def read_video(
         raise ValueError(f"The start must be 0 or more, and before the end; got {start:g} s and {end:g} s.")
     if frame_rate is not None and not 0 < frame_rate < math.inf:
         raise ValueError(f"The frame rate must be a positive number; got {frame_rate:g}.")
-    return Video(_open(source, frame_rate), start, end)
+    return Video(_open(source, frame_rate), start, end, read_ahead)
 
 
 def _open(source: Location | Sequence[Location] | int, rate: float | None) -> VideoFile | Images | Camera:

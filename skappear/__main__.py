@@ -1,0 +1,5 @@
+"""``python -m skappear`` is the ``skappear`` command."""
+
+from .cli import main
+
+main()

@@ -1,0 +1,65 @@
+"""The commands, and how their failures reach the user."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from ._common import say
+from ._demo import demo
+from ._track import track
+
+_INTERRUPTED = 130
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command()(demo)
+app.command()(track)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(version("skappear"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Follow and recognise faces and people in video."""
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run a command and exit. Bad input ends in one line on standard error and a non-zero status."""
+    # OpenCV's own log would add lines to ours.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    # Asked to terminate, a command closes its files as it does on Ctrl-C.
+    usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+            sys.exit(_run(list(sys.argv[1:] if arguments is None else arguments) or ["--help"]))
+    finally:
+        signal.signal(signal.SIGTERM, usual_handler)
+
+
+def _run(arguments: list[str]) -> int:
+    try:
+        status = app(arguments, prog_name="skappear", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        say(f"Error: {error.format_message()}")
+        return error.exit_code
+    except (OSError, ValueError) as error:
+        say(" ".join([f"Error: {error}", *getattr(error, "__notes__", [])]))
+        return 1
+    if status == _INTERRUPTED:
+        say("Interrupted.")
+    return status

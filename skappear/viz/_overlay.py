@@ -1,0 +1,107 @@
+"""Boxes, labels and trails drawn on frames."""
+
+import math
+from collections import deque
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from ..geometry import as_frame, box_to_window, to_bgr
+from ..io import Result, split_result
+
+if TYPE_CHECKING:
+    from ..recognition import Identity
+
+Colour = tuple[int, int, int]
+
+# BGR; light enough for black lettering.
+_PALETTE: list[Colour] = [
+    (60, 215, 255), (255, 200, 70), (200, 130, 255), (110, 235, 120), (70, 150, 255),
+    (255, 160, 180), (210, 240, 110), (130, 130, 255), (90, 240, 210), (235, 220, 220),
+]  # fmt: skip
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_INK = (20, 20, 20)
+_SUBPIXEL_BITS = 3
+_DASHES_A_SIDE = 4
+
+
+def track_colour(track_id: int) -> Colour:
+    """Return the BGR colour that a track has in videos and plots."""
+    return _PALETTE[track_id % len(_PALETTE)]
+
+
+class Overlay:
+    """Draws each frame's results: a solid box while visible, a dashed one while hidden, and a trail.
+
+    Parameters
+    ----------
+    trail : float
+        How many seconds of each track's past to show.
+    """
+
+    def __init__(self, trail: float = 2.0) -> None:
+        self.trail = trail
+        self._trails: dict[int, deque[tuple[float, float, float]]] = {}
+
+    def draw(self, frame: np.ndarray, results: Iterable[Result], time: float) -> np.ndarray:
+        """Return a BGR copy of `frame` with `results`: tracks, or pairs of a track and its identity."""
+        image = to_bgr(as_frame(frame)).copy()
+        pairs = [split_result(result) for result in results]
+        self._trails = {track.id: self._trails.get(track.id, deque()) for track, _ in pairs}
+        # Visible tracks go on top.
+        for track, identity in sorted(pairs, key=lambda pair: pair[0].status == "visible"):
+            colour, corners = track_colour(track.id), _corners(box_to_window(track.box, track.angle))
+            label = _label(track.id, identity)
+            if track.status != "lost":
+                _draw_lines(image, [self._extend_trail(track.id, corners[2:].mean(axis=0), time)], colour)
+                _draw_lines(image, _outline(corners, is_dashed=track.status != "visible"), colour)
+            label = label if track.status == "visible" else f"{label} {track.status}"
+            draw_label(image, label, corners.min(axis=0), colour)
+        return image
+
+    def _extend_trail(self, track_id: int, point: np.ndarray, time: float) -> np.ndarray:
+        trail = self._trails[track_id]
+        trail.append((time, *point))
+        while trail[0][0] < time - self.trail:
+            trail.popleft()
+        return np.array(trail)[:, 1:]
+
+
+def draw_label(image: np.ndarray, text: str, corner: Iterable[float], colour: Colour) -> None:
+    """Write `text` on a tab of `colour` that stands on the point `corner`, moved to fit in the image."""
+    scale = max(0.42, math.sqrt(image.shape[0] * image.shape[1]) / 1300)
+    weight = max(1, round(1.4 * scale))
+    (width, height), _ = cv2.getTextSize(text, _FONT, scale, weight)
+    margin = height // 3
+    width, height = width + 2 * margin, height + 2 * margin
+    x, y = corner
+    x, y = round(max(min(x - 1, image.shape[1] - width), 0)), round(min(max(y, height), image.shape[0]))
+    cv2.rectangle(image, (x, y - height), (x + width, y), colour, cv2.FILLED)
+    cv2.putText(image, text, (x + margin, y - margin - 1), _FONT, scale, _INK, weight, cv2.LINE_AA)
+
+
+def _label(track_id: int, identity: "Identity | None") -> str:
+    if identity is None or identity.status == "undecided":
+        return f"#{track_id}"
+    return str(identity.label) if identity.status == "known" else "unknown"
+
+
+def _corners(window: np.ndarray) -> np.ndarray:
+    """Return a window's corners, clockwise from the top left."""
+    cos, sin = math.cos(math.radians(window[4])), math.sin(math.radians(window[4]))
+    upright = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]]) * window[2:4]
+    return window[:2] + upright @ np.array([[cos, -sin], [sin, cos]])
+
+
+def _outline(corners: np.ndarray, is_dashed: bool) -> list[np.ndarray]:
+    ends = np.roll(corners, -1, axis=0)
+    stops = np.linspace(corners, ends, 2 * _DASHES_A_SIDE if is_dashed else 2, axis=1)
+    return list(stops.reshape(-1, 2, 2))
+
+
+def _draw_lines(image: np.ndarray, lines: list[np.ndarray], colour: Colour) -> None:
+    points = [np.rint((line - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32) for line in lines]
+    thickness = max(1, round(math.sqrt(image.shape[0] * image.shape[1]) / 450))
+    cv2.polylines(image, points, False, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
