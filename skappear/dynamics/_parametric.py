@@ -1,0 +1,104 @@
+"""The first stage of identification: the basis's amplitudes, which carry nearly all of a forecast."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._basis import Basis, lower_toeplitz
+from ._bounds import impulse_intervals
+from ._least_squares import TRANSIENTS, weighted_fits
+
+# The default prior, in terms of the noise's standard deviation σ and the least gain that fits.
+FIT_NOISE = 0.5
+PRIOR_NOISE = 3.0
+GAIN_MARGIN = 2.0
+
+_DECAY_OVER_WINDOW = 10.0
+_SAMPLES_PER_TAP = 4
+
+
+def default_rho(n_samples: int) -> float:
+    """Return the ρ at which the residual's envelope falls tenfold across the window."""
+    return _DECAY_OVER_WINDOW ** (1 / n_samples)
+
+
+@dataclass(frozen=True)
+class ParametricFit:
+    """A basis fitted to a window of samples. Times count from the window's first sample.
+
+    Attributes
+    ----------
+    basis : Basis
+    rho : float
+        The residual's rate of decay.
+    samples, residuals : ndarray of shape (T, k)
+        NaN where missing.
+    coefficients : ndarray of shape (n, k)
+    noise : ndarray of shape (k,)
+        σ, the standard deviation about the unweighted fit.
+    """
+
+    basis: Basis
+    rho: float
+    samples: np.ndarray
+    residuals: np.ndarray
+    coefficients: np.ndarray
+    noise: np.ndarray
+
+    def predict(self, times: ArrayLike) -> np.ndarray:
+        """Return the outputs ``(len(times), k)`` after an impulse; `times` may be fractional."""
+        return self.basis.responses(times) @ self.coefficients
+
+    def admits(self, time: float, sample: ArrayLike) -> bool:
+        """Whether `sample` ``(k,)``, at a `time` after the window, passes the interval test.
+
+        No convex program is solved: the gain is a lower bound on the one that it would give. So this is
+        stricter than `CFDynamicsIdentifier.is_consistent`'s interval test, which can settle a failure.
+        """
+        excess = np.fmax(np.abs(self.residuals) - FIT_NOISE * self.noise, 0)
+        scaled = excess * self.rho ** np.arange(len(excess))[:, None]
+        gain = np.maximum(GAIN_MARGIN * np.sqrt((scaled * scaled).sum(axis=0)), self.noise)
+        times, bound = np.append(np.arange(len(excess)), time), PRIOR_NOISE * self.noise
+        design = self.basis.responses(times)
+        centres, radii = impulse_intervals(self.samples, design, times, self.rho, gain, bound)
+        return not (np.abs(sample - centres) > radii + bound).any()
+
+
+def fit_parametric(
+    samples: np.ndarray, basis: Basis, rho: float, min_noise: ArrayLike = 0.0
+) -> ParametricFit:
+    """Fit `basis` to `samples`, contiguous float64 ``(T, k)`` with NaN where missing.
+
+    Early samples are trusted less as far as a decaying transient explains them, coordinate by coordinate.
+    """
+    design = basis.design(len(samples))
+    fits, errors, counts = weighted_fits(design[None], samples, rho, TRANSIENTS)
+    coefficients = fits[0, errors[0].argmin(axis=0), np.arange(samples.shape[1])].T
+    noise = np.maximum(np.sqrt(errors[0, 0] * counts / np.maximum(counts - design.shape[1], 1)), min_noise)
+    return ParametricFit(basis, rho, samples, samples - design @ coefficients, coefficients, noise)
+
+
+def fit_ramp(positions: np.ndarray, min_noise: float = 1e-6) -> ParametricFit:
+    """Fit the basis 1, t of DAM 4's motion model to `positions` ``(T, k)``, with NaN where missing.
+
+    A single position gives a standing model. The noise is taken to be at least `min_noise`.
+    """
+    positions = np.array(positions, dtype=float, order="C")
+    return fit_parametric(positions, Basis(len(positions), degree=1), default_rho(len(positions)), min_noise)
+
+
+def fit_driven(
+    samples: np.ndarray, basis: Basis, rho: float, inputs: np.ndarray, min_noise: ArrayLike
+) -> ParametricFit:
+    """Fit `basis` to the response to known `inputs` ``(T,)``.
+
+    The first terms of the residual's impulse response are fitted with it, or they would count as noise.
+    """
+    design = basis.design(len(samples), inputs)
+    taps = lower_toeplitz(inputs)[:, : int(np.isfinite(samples).sum(axis=0).min()) // _SAMPLES_PER_TAP]
+    columns = np.ascontiguousarray(np.hstack([design, taps]))
+    fits, errors, counts = weighted_fits(columns[None], samples, rho, TRANSIENTS[:1])
+    noise = np.maximum(np.sqrt(errors[0, 0] * counts / np.maximum(counts - columns.shape[1], 1)), min_noise)
+    coefficients = fits[0, 0, :, : design.shape[1]].T
+    return ParametricFit(basis, rho, samples, samples - design @ coefficients, coefficients, noise)
