@@ -1,8 +1,11 @@
+from ._colour import ColourAppearance as ColourAppearance
+from ._colour import ColourSearch as ColourSearch
 from ._dense import ContrastAppearance as ContrastAppearance
 from ._dense import DenseSearch as DenseSearch
 from ._motion import CFMotion as CFMotion
 from ._motion import ConstantVelocity as ConstantVelocity
 from ._motion import NoMotion as NoMotion
+from ._multi import MultiTargetTracker as MultiTargetTracker
 from ._parts import Appearance as Appearance
 from ._parts import Match as Match
 from ._parts import Motion as Motion

@@ -1,0 +1,117 @@
+"""A cheap appearance model and its search, for following many targets at once.
+
+A small colour template, compared pixel by pixel as in DAM section 6.1, says where the target is and
+whether it is in front. Striped colour histograms, which hardly change with pose, say who it is.
+"""
+
+import math
+
+import numpy as np
+
+from ..geometry import crop, to_bgr
+from ._colour_kernels import describe, peak, slide
+from ._parts import Appearance, Match, Prediction, Scene, Setup
+
+COLUMNS, ROWS = 14, 25
+FLANK = COLUMNS // 2
+TEMPLATE_SECONDS = 0.3
+SIGNATURE_SECONDS = 4.0
+# The share of its usual similarity at which a target counts as half visible.
+HALF_VISIBLE = 0.7
+# The search reaches this many standard errors, and each one squared costs this much similarity.
+SEARCH_REACH, SHIFT_COST = 2.5, 0.02
+MIN_MARGIN = 3
+
+
+def colour_signature(image: np.ndarray, window: np.ndarray) -> np.ndarray:
+    """Return a unit vector for `window`. The dot product of two is near 0.8 for one person, 0.5 for two."""
+    return describe(_patch(image, window, FLANK, 0), FLANK)[0]
+
+
+class ColourAppearance:
+    """A colour template whose cells are weighted by how unlike the background they are.
+
+    Attributes
+    ----------
+    signature : the mean `colour_signature` of the views learned, of unit length.
+    """
+
+    pose = None
+
+    def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
+        patch = _patch(scene.image, window, FLANK, 0)
+        self.signature, self.weights = describe(patch, FLANK)
+        self.template = patch[:, FLANK:-FLANK].astype(np.float32)
+        self._usual, self._n_views, self._step = 0.8, 1, 1 / setup.frame_rate
+
+    def score(self, scene: Scene, windows: np.ndarray) -> np.ndarray:
+        similarities = [self.similarity(scene, window) for window in windows]
+        return np.array(similarities) / SHIFT_COST / 2
+
+    def confidence(self, scene: Scene, window: np.ndarray) -> float:
+        return self.to_confidence(self.similarity(scene, window))
+
+    def learn(self, scene: Scene, window: np.ndarray) -> None:
+        patch = _patch(scene.image, window, FLANK, 0)
+        signature, weights = describe(patch, FLANK)
+        view = np.ascontiguousarray(patch[:, FLANK:-FLANK])
+        self._n_views += 1
+        fast, slow = self._rate(TEMPLATE_SECONDS), self._rate(SIGNATURE_SECONDS)
+        self._usual += self._rate(1.0) * (slide(view, self.template, self.weights)[0, 0] - self._usual)
+        self.template += fast * (view - self.template)
+        self.weights += fast * (weights - self.weights)
+        self.signature += slow * (signature - self.signature)
+        self.signature /= math.sqrt(self.signature @ self.signature)
+
+    def similarity(self, scene: Scene, window: np.ndarray, within: np.ndarray | None = None) -> float:
+        """Return the mean colour similarity, 0 to 1, of `window`, or of its part `within` another window."""
+        weights = self.weights
+        if within is not None:
+            weights = np.zeros_like(weights)
+            part = _cells(window, within, 1, ROWS), _cells(window, within, 0, COLUMNS)
+            weights[part] = self.weights[part]
+        return float(slide(_patch(scene.image, window, 0, 0), self.template, weights)[0, 0])
+
+    def to_confidence(self, similarity: float) -> float:
+        """Turn a similarity into a confidence, by how alike this target's frames usually are."""
+        return min(
+            max(0.5 + (similarity / max(self._usual, 0.1) - HALF_VISIBLE) / (1 - HALF_VISIBLE) / 2, 0), 1
+        )
+
+    def _rate(self, seconds: float) -> float:
+        return max(1 - math.exp(-self._step / seconds), 1 / self._n_views)
+
+
+class ColourSearch:
+    """Tries every shift of a `ColourAppearance` near the prediction, at one size."""
+
+    def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
+        pass
+
+    def find(self, scene: Scene, appearance: Appearance, prediction: Prediction) -> Match:
+        if not isinstance(appearance, ColourAppearance):
+            raise TypeError(f"ColourSearch needs a ColourAppearance; got {type(appearance).__name__}.")
+        window = prediction.window.copy()
+        cell_width, cell_height = window[2] / COLUMNS, window[3] / ROWS
+        across, down = prediction.spread / cell_width, prediction.spread / cell_height
+        margin_across = min(max(round(SEARCH_REACH * across), MIN_MARGIN), COLUMNS)
+        margin_down = min(max(round(SEARCH_REACH * down), MIN_MARGIN), COLUMNS // 2)
+        patch = _patch(scene.image, window, margin_across, margin_down)
+        similarities = slide(patch, appearance.template, appearance.weights)
+        right, below, similarity = peak(similarities, SHIFT_COST / across**2, SHIFT_COST / down**2)
+        window[0] += right * cell_width
+        window[1] += below * cell_height
+        return Match(window, appearance.to_confidence(similarity))
+
+
+def _patch(image: np.ndarray, window: np.ndarray, across: int, down: int) -> np.ndarray:
+    """Return the window's cells, with a margin of more cells on each side."""
+    x, y, w, h, _ = window.tolist()
+    columns, rows = COLUMNS + 2 * across, ROWS + 2 * down
+    return to_bgr(crop(image, (x, y, w * columns / COLUMNS, h * rows / ROWS, 0.0), (columns, rows)))
+
+
+def _cells(window: np.ndarray, other: np.ndarray, axis: int, n_cells: int) -> slice:
+    offset, size, other_size = other[axis] - window[axis], window[axis + 2], other[axis + 2]
+    start, stop = (0.5 + (offset + side * other_size) / size for side in (-0.5, 0.5))
+    return slice(max(math.floor(start * n_cells), 0), max(math.ceil(stop * n_cells), 0))

@@ -1,0 +1,52 @@
+"""A motion model whose error shrinks with evidence, so that neighbours can be told apart."""
+
+import math
+
+import numpy as np
+
+from ._parts import Setup
+
+# Standard errors in target sizes, the root of the box's area: of a measured centre, of a new target's
+# velocity a second, and of the velocity's drift over one second.
+CENTRE_NOISE = 0.05
+FIRST_SPEED = 1.2
+SPEED_DRIFT = 0.5
+# A hidden target's velocity fades with this time constant, since people stop and turn.
+COAST_SECONDS = 3.0
+
+
+class KalmanMotion:
+    """A constant-velocity Kalman filter on the centre; both axes share one covariance."""
+
+    def start(self, time: float, window: np.ndarray, setup: Setup) -> None:
+        self._time, self._window, self._velocity = time, window.copy(), np.zeros(2)
+        self._covariance = (CENTRE_NOISE**2, 0.0, FIRST_SPEED**2)
+
+    def predict(self, time: float) -> tuple[np.ndarray, float]:
+        ahead = time - self._time
+        window = self._window.copy()
+        window[:2] += self._velocity * (COAST_SECONDS * math.tanh(ahead / COAST_SECONDS))
+        return window, math.sqrt((self._covariance_after(ahead)[0] + CENTRE_NOISE**2) * window[2] * window[3])
+
+    def learn(self, time: float, window: np.ndarray) -> None:
+        expected = self.predict(time)[0][:2]
+        place, shared, speed = self._covariance_after(time - self._time)
+        total = place + CENTRE_NOISE**2
+        surprise = window[:2] - expected
+        self._time, self._window = time, window.copy()
+        self._window[:2] = expected + place / total * surprise
+        self._velocity = self._velocity + shared / total * surprise
+        self._covariance = (
+            place - place**2 / total,
+            shared - place * shared / total,
+            speed - shared**2 / total,
+        )
+
+    def _covariance_after(self, seconds: float) -> tuple[float, float, float]:
+        place, shared, speed = self._covariance
+        drift = SPEED_DRIFT**2 * seconds
+        return (
+            place + seconds * (2 * shared + seconds * (speed + drift / 3)),
+            shared + seconds * (speed + drift / 2),
+            speed + drift,
+        )
