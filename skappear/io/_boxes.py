@@ -22,7 +22,8 @@ def read_otb(path: str | Path) -> np.ndarray:
     table.require(np.full(len(boxes), boxes.shape[1] == 4), "expected four values: x, y, w, h")
     table.require(~np.isinf(boxes).any(axis=1), "a value is infinite")
     table.require(~(boxes[:, 2:] < 0).any(axis=1), "a box's width and height cannot be negative")
-    return np.where((boxes[:, 2:] > 0).all(axis=1, keepdims=True), boxes - _BOX_ORIGIN, np.nan)
+    is_in_view = (boxes[:, 2:] > 0).all(axis=1) & ~np.isnan(boxes).any(axis=1)
+    return np.where(is_in_view[:, None], boxes - _BOX_ORIGIN, np.nan)
 
 
 def write_otb(path: str | Path, boxes: ArrayLike) -> None:
@@ -37,6 +38,8 @@ def read_mot(path: str | Path) -> np.ndarray:
     columns are kept as they are: world coordinates in MOT15, class and visibility later.
     """
     table = read_table(path, _MOT_COLUMNS, n_required=6)
+    if {"time", "status"} <= set(table.header):
+        raise ValueError(f"{path} is a results CSV, which counts from 0; give MOTChallenge text instead.")
     rows = table.values
     if rows.shape[1] == 6:
         rows = np.column_stack([rows, np.ones(len(rows))])

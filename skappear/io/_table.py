@@ -1,5 +1,6 @@
 """Tables of numbers as people and spreadsheets save them."""
 
+import csv
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +9,11 @@ import numpy as np
 
 # In order of precedence: with any of the first three, a comma may be a decimal mark.
 _SEPARATORS = (";", "|", "\t", ",")
-_PADDING = " \t\"'[]()\u00a0"
+_PADDING = " \t\"'\u00a0"
+_LONGEST_LINE = 10_000
+# A spreadsheet's "#N/A" or "#DIV/0!" is a bad value, not a comment.
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
+_BRACKETED_ROW = re.compile(r"[(\[]([^()\[\]]*)[)\]],?")
 _MAY_GROUP_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 
@@ -25,9 +30,10 @@ _OTHER_BOX_FORMS = {"x2", "xmax", "right", "cx", "xcenter", "centerx", "xcentre"
 
 
 class Table(NamedTuple):
-    """`values` ``(n, columns)`` read from `path`, and the line that each row came from."""
+    """`values` ``(n, columns)`` read from `path` below its `header`, and the line of each row."""
 
     path: Path
+    header: list[str]
     values: np.ndarray
     lines: list[int]
 
@@ -44,31 +50,52 @@ def read_table(path: str | Path, columns: tuple[str, ...], n_required: int) -> T
     numbers, as long as the others, is an error that names its line.
     """
     path = Path(path)
+    rows = _read_rows(path)
+    first = next((line for line, fields in rows.items() if _is_data(fields)), None)
+    if first is None:
+        if rows and len(_named_places(rows[max(rows)], columns)) < n_required:
+            raise ValueError(f"{path}, line {min(rows)}: expected rows of {', '.join(columns)}.")
+        return Table(path, [], np.empty((0, len(columns))), [])
+    header_line = max((line for line in rows if line < first), default=0)
+    header = rows.get(header_line, [])
+    rows = {line: fields for line, fields in rows.items() if line >= first and fields != header}
+    places = _named_places(header, columns)
+    if len(places) >= n_required and len(header) >= len(rows[first]) > max(places):
+        places += [
+            at for at, field in enumerate(rows[first]) if at > max(places) and _NUMBER.fullmatch(field)
+        ]
+        # What lies beyond the header is kept, so that a row with a value too many is noticed.
+        rows = {
+            line: [fields[at] for at in places if at < len(fields)] + fields[len(header) :]
+            for line, fields in rows.items()
+        }
+    elif _OTHER_BOX_FORMS.intersection(map(_plain, header)):
+        raise ValueError(f"{path}, line {header_line}: give boxes as left, top, width and height.")
+    return Table(path, header, _numbers(path, rows, columns[:n_required]), list(rows))
+
+
+def _read_rows(path: Path) -> dict[int, list[str]]:
+    """Return the fields of each line that has any, by line number."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8.") from None
-    rows = {number: _fields(line) for number, line in enumerate(text.split("\n"), 1)}
-    rows = {number: fields for number, fields in rows.items() if fields and not fields[0].startswith("#")}
-    first = next((number for number, fields in rows.items() if _is_data(fields)), None)
-    if first is None:
-        if rows and _named_order(rows[max(rows)], columns, n_required) is None:
-            raise ValueError(f"{path}, line {min(rows)}: expected rows of {', '.join(columns)}.")
-        return Table(path, np.empty((0, len(columns))), [])
-    header_line = max((number for number in rows if number < first), default=0)
-    header = rows.get(header_line, [])
-    rows = {number: fields for number, fields in rows.items() if number >= first and fields != header}
-    table = Table(path, _numbers(path, rows, columns[:n_required]), list(rows))
-    order = _named_order(header, columns, n_required) if len(header) == table.values.shape[1] else None
-    if order is None and _OTHER_BOX_FORMS & {_plain(name) for name in header}:
-        raise ValueError(f"{path}, line {header_line}: give boxes as left, top, width and height.")
-    return table if order is None else table._replace(values=table.values[:, order])
+    if len(longest := max(lines, key=len)) > _LONGEST_LINE:
+        raise ValueError(f"{path}, line {lines.index(longest) + 1}: too long to be a row of a table.")
+    rows = {number: _fields(line.strip(" ")) for number, line in enumerate(lines, 1)}
+    return {number: fields for number, fields in rows.items() if fields}
 
 
 def _fields(line: str) -> list[str]:
-    line = line.strip()
-    separator = next((mark for mark in _SEPARATORS if mark in line), None)
-    fields = [field.strip(_PADDING) for field in line.split(separator)]
+    if _COMMENT.match(line):
+        return []
+    if bracketed := _BRACKETED_ROW.fullmatch(line):
+        line = bracketed[1]
+    separator = next((mark for mark in _SEPARATORS if mark in line.strip()), None)
+    cells = (
+        next(csv.reader([line], delimiter=separator, skipinitialspace=True)) if separator else line.split()
+    )
+    fields = [cell.strip(_PADDING).removesuffix(",") for cell in cells]
     while fields and not fields[-1]:
         fields.pop()
     return fields
@@ -84,18 +111,16 @@ def _plain(name: str) -> str:
     return re.sub(r"\(.*|[\W_]", "", name.lower())
 
 
-def _named_order(header: list[str], columns: tuple[str, ...], n_required: int) -> list[int] | None:
-    """Return the columns' places in `header`, then the other places; None unless it names the required."""
-    names, order = [_plain(name) for name in header], []
+def _named_places(header: list[str], columns: tuple[str, ...]) -> list[int]:
+    """Return the places in `header` of the leading `columns`, up to the first that it does not name."""
+    names, places = [_plain(name) for name in header], []
     for column in columns:
         # The first match: MOTChallenge's own header has a second x and y, in the world.
-        place = next((place for place, name in enumerate(names) if name in _SYNONYMS[column]), None)
+        place = next((at for at, name in enumerate(names) if name in _SYNONYMS[column]), None)
         if place is None:
             break
-        order.append(place)
-    if len(order) < n_required:
-        return None
-    return order + [place for place in range(len(names)) if place not in order]
+        places.append(place)
+    return places
 
 
 def _numbers(path: Path, rows: dict[int, list[str]], required: tuple[str, ...]) -> np.ndarray:

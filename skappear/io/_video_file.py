@@ -24,10 +24,12 @@ class VideoFile:
 
     def __init__(self, path: Path, frame_rate: float | None) -> None:
         self.name, self.paths = str(path), [path]
-        self._is_retimed = frame_rate is not None
         with self._open() as container:
             stream = container.streams.video[0]
             check_frame_size(path, stream.width, stream.height)
+            # AVI stores no display times, so FFmpeg's guesses are out of order when frames are reordered.
+            is_misstamped = container.format.name == "avi" and stream.codec_context.has_b_frames
+            self._is_retimed = frame_rate is not None or is_misstamped
             self._time_base = stream.time_base or 0
             self._origin = stream.start_time or 0
             self._stated_rate = _stated_rate(container)
@@ -68,7 +70,7 @@ class VideoFile:
                     number += 1
                     continue
                 for frame in frames:
-                    # Some AVI files stamp their frames in coding order; time must not run backwards.
+                    # Files joined end to end start their clocks again; time must not run backwards.
                     stamped = self._time(number, frame.pts)
                     time = stamped if stamped > time else time + 1 / self.frame_rate
                     if time >= start:
