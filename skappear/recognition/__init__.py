@@ -1,0 +1,7 @@
+"""LK section 5.2: who is in a video, by an appearance manifold for each person."""
+
+from ._priors import fit_face_prior
+from ._recognizer import ManifoldRecognizer
+from ._stream import Identity, IdentityStream
+
+__all__ = ["Identity", "IdentityStream", "ManifoldRecognizer", "fit_face_prior"]
