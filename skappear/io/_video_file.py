@@ -17,6 +17,8 @@ _IMPLAUSIBLE_RATE = 1000
 _PACKETS_TO_MEASURE_RATE = 30
 # A whole file's last packet may start this many frames before its stated end.
 _END_SLACK = 4
+# Codecs show a frame at most this many places from where they store it.
+_MOST_REORDERED = 16
 
 
 class VideoFile:
@@ -103,21 +105,21 @@ class VideoFile:
             faults.append(f"{self.name} ended early, after {count} frames: the file is cut off.")
 
     def _skip_to(self, start: float, packets: Iterator[av.Packet]) -> tuple[int, Iterator[av.Packet]]:
-        """Return the number of the last key frame before `start`, and the packets from there on.
+        """Return the number of a key frame shortly before `start`, and the packets from there on.
 
         Seeking would be quicker still, but would lose count of the frames.
         """
         skipped, held = 0, list[av.Packet]()
         for packet in packets:
-            if packet.pts is None or not 0 <= self._time(skipped + len(held), packet.pts) < start:
-                if packet.is_discard:
-                    held.append(packet)
-                    continue
+            position = skipped + len(held)
+            if packet.pts is None:
                 return skipped, itertools.chain(held, [packet], packets)
-            if packet.is_keyframe:
+            if skipped and len(held) == 1 and packet.pts < (held[0].pts or 0):
+                skipped += not packet.is_discard  # Shown before its key frame, it needs frames now skipped.
+            elif self._time(position, packet.pts) >= start - _MOST_REORDERED / self.frame_rate:
+                return skipped, itertools.chain(held, [packet], packets)
+            elif packet.is_keyframe:
                 skipped, held = skipped + sum(not old.is_discard for old in held), [packet]
-            elif skipped and packet.pts < (held[0].pts or 0):
-                skipped += 1  # Shown before its key frame, so it needs frames that were skipped.
             else:
                 held.append(packet)
         return skipped, iter(held)

@@ -103,5 +103,5 @@ def _outline(corners: np.ndarray, is_dashed: bool) -> list[np.ndarray]:
 
 def _draw_lines(image: np.ndarray, lines: list[np.ndarray], colour: Colour) -> None:
     points = [np.rint((line - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32) for line in lines]
-    thickness = max(1, round(math.sqrt(image.shape[0] * image.shape[1]) / 450))
+    thickness = max(1, round(math.sqrt(image.shape[0] * image.shape[1]) / 330))
     cv2.polylines(image, points, False, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)

@@ -69,7 +69,7 @@ FORMATS = [
 @pytest.mark.parametrize(("name", "codec", "options"), FORMATS, ids=[each[0] for each in FORMATS])
 def test_frames_keep_their_numbers_and_times_from_any_start(tmp_path, name, codec, options):
     path = encode(tmp_path / name, numbered_frames(50), codec, options=options)
-    for first in (0, 1, 11, 12, 20, 23, 49):
+    for first in (0, 1, 11, 26, 27, 28, 29, 36, 40, 49):
         video = read_video(path, start=first / 25)
         numbers, times, images = zip(*video.timed(), strict=True)
         assert list(numbers) == numbers_of(images) == list(range(first, 50))

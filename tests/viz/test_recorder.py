@@ -1,0 +1,131 @@
+import csv
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+
+from skappear import Track, read_video
+from skappear.io import VideoWriter, read_mot
+from skappear.viz import Overlay, Recorder
+
+
+def track(id=1, x=10.0, status="visible", angle=0.0):
+    return Track((x, 30.0, 20.0, 20.0), angle, status, 0.9, None, id)
+
+
+def named(label, status="known"):
+    return track(), SimpleNamespace(label=label, probability=0.8, status=status)
+
+
+def rows_of(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def record(video, results, failure=None, **outputs):
+    with Recorder(video, **outputs) as recorder:
+        for frame, tracks in zip(video.timed(), results, strict=False):
+            recorder.add(frame, tracks)
+        if failure:
+            raise failure
+    return recorder
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    path = tmp_path_factory.mktemp("clip") / "<i>clip.mp4"
+    with VideoWriter(path, 10) as writer:
+        for _ in range(10):
+            writer.write(np.zeros((64, 96), np.uint8))
+    return read_video(path)
+
+
+def test_csv_has_every_track_and_mot_text_the_visible_ones(video, tmp_path):
+    results = [[track()], [], [track(status="occluded"), track(2, x=40.5)]]
+    record(video, results, output=tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text().splitlines() == [
+        "frame,time,id,x,y,w,h,status,confidence",
+        "0,0.0000,1,10.00,30.00,20.00,20.00,visible,0.900",
+        "2,0.2000,1,10.00,30.00,20.00,20.00,occluded,0.900",
+        "2,0.2000,2,40.50,30.00,20.00,20.00,visible,0.900",
+    ]
+    record(video, results, output=tmp_path / "a.txt")
+    assert read_mot(tmp_path / "a.txt")[:, :3].tolist() == [[0, 1, 10], [2, 2, 40.5]]
+
+
+def test_names_stay_text_in_csv_and_html(video, tmp_path):
+    names = ["=1+1", 'Zoë, "Z"\r\nJr', "<b>"]
+    results = [[named(name)] for name in names] + [[named(None, "unknown")], [named(None, "undecided")]]
+    record(video, results, output=tmp_path / "a.csv", summary=tmp_path / "a.html", names=True)
+    assert [row["name"] for row in rows_of(tmp_path / "a.csv")] == ["'=1+1", *names[1:], "unknown", ""]
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert "&lt;b&gt;" in page and "<b>" not in page and "<i>" not in page
+    assert page.count("data:image/jpeg") == 2
+
+
+def test_short_tracks_are_left_out_and_lasting_ones_keep_their_first_rows(video, tmp_path):
+    results = [
+        [track(1)],
+        [track(1), track(2)],
+        [track(1, status="occluded"), track(2)],
+        [track(1)],
+        [track(3)],
+    ]
+    recorder = record(video, results, output=tmp_path / "a.csv", min_length=0.3)
+    assert [row["frame"] + row["id"] for row in rows_of(tmp_path / "a.csv")] == ["01", "11", "21", "31"]
+    (only,) = recorder.tracks.sightings.values()
+    assert (only.id, only.first_seen, only.last_seen, only.n_frames) == (1, 0, pytest.approx(0.3), 3)
+
+
+def test_a_region_keeps_tracks_while_their_centre_is_inside(video, tmp_path):
+    record(video, [[track(x=x)] for x in (0, 25, 45, 60)], output=tmp_path / "a.csv", region=(30, 0, 30, 64))
+    assert [row["frame"] for row in rows_of(tmp_path / "a.csv")] == ["1", "2"]
+
+
+def test_an_output_is_never_an_input_or_another_output(video, tmp_path):
+    source = video.paths[0]
+    (tmp_path / "link.mp4").symlink_to(source)
+    (tmp_path / "twin.mp4").hardlink_to(source)
+    for path in (source, tmp_path / "link.mp4", tmp_path / "twin.mp4"):
+        with pytest.raises(ValueError, match="also an input"):
+            Recorder(video, annotated=path)
+    with pytest.raises(ValueError, match="Two outputs"):
+        Recorder(video, output=tmp_path / "a", summary=tmp_path / "." / "a")
+
+
+@pytest.mark.parametrize("failure", [ValueError("no face"), KeyboardInterrupt()])
+def test_a_run_without_results_leaves_the_folder_as_it_was(video, tmp_path, failure):
+    (tmp_path / "a.csv").write_text("earlier")
+    with pytest.raises(type(failure)):
+        record(video, [[], []], failure, output=tmp_path / "a.csv", annotated=tmp_path / "a.mp4")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_late_failure_keeps_both_the_old_file_and_the_new_results(video, tmp_path):
+    (tmp_path / "a.csv").write_text("earlier")
+    with pytest.raises(OSError) as caught:
+        record(video, [[track()]] * 3, OSError("The disk is full"), output=tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text() == "earlier" and len(rows_of(tmp_path / "a.partial.csv")) == 3
+    assert "a.partial.csv" in caught.value.__notes__[0]
+
+
+def test_the_window_shows_annotated_frames_until_q(video, tmp_path, monkeypatch):
+    shown = []
+    monkeypatch.setenv("DISPLAY", "unused")
+    monkeypatch.setattr(cv2, "namedWindow", lambda *_: None)
+    monkeypatch.setattr(cv2, "destroyAllWindows", lambda: None)
+    monkeypatch.setattr(cv2, "imshow", lambda _, picture: shown.append(picture))
+    monkeypatch.setattr(cv2, "waitKey", lambda _: ord("q") if len(shown) == 2 else -1)
+    with pytest.raises(KeyboardInterrupt):
+        record(video, [[track()]] * 9, show=True, output=tmp_path / "a.csv")
+    assert len(shown) == len(rows_of(tmp_path / "a.csv")) == 2 and shown[0].max() > 200
+
+
+def test_the_overlay_dashes_hidden_boxes_trails_and_leaves_the_frame_alone():
+    frame, overlay = np.zeros((240, 320), np.uint8), Overlay()
+    solid = overlay.draw(frame, [track(x=100)], 0.0)
+    dashed = overlay.draw(frame, [track(x=200, status="occluded")], 0.1)
+    assert not frame.any() and solid[49:51, 101:119].max(axis=(0, 2)).min() > 100
+    assert dashed[34:48, 219:221].max(axis=(1, 2)).min() < 100 < dashed[49:51, 150].max()
+    assert overlay.draw(frame, [track(x=200)], 9.0)[49:51, 150].max() == 0
