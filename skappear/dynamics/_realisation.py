@@ -77,7 +77,7 @@ def central_interpolant(response: np.ndarray, gain: float) -> StateSpace:
 
 
 def balanced_truncation(system: StateSpace, tolerance: float) -> tuple[StateSpace, float]:
-    """Return the smallest balanced part of a stable `system` within `tolerance` in H∞, and its error bound."""
+    """Return the least balanced part of a stable `system` within `tolerance` in H∞, and its error bound."""
     if system.order == 0:
         return system, 0.0
     reach, observe = _gramian_root(system.A, system.B), _gramian_root(system.A.T, system.C.T)
