@@ -1,6 +1,6 @@
 """The report's kinds of plot and picture."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import cv2
@@ -75,3 +75,9 @@ def _new(title: str, xlabel: str, ylabel: str) -> tuple["Figure", "Axes"]:
 
     figure = Figure(figsize=(4.8, 3.7), layout="constrained")
     return figure, figure.add_subplot(title=title, xlabel=xlabel, ylabel=ylabel)
+
+
+def grid(rows: Sequence[Sequence[np.ndarray]], n_columns: int) -> np.ndarray:
+    """Return rows of equally sized images as one picture, white where a row is short."""
+    blank = np.full_like(to_bgr(rows[0][0]), 255)
+    return np.vstack([np.hstack([*map(to_bgr, row), *[blank] * (n_columns - len(row))]) for row in rows])

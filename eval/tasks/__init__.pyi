@@ -1,3 +1,14 @@
+from ._forecasting import Forecasting as Forecasting
 from ._many_people import ManyPeople as ManyPeople
 from ._occlusion import LongOcclusion as LongOcclusion
+from ._recognition import Changes as Changes
+from ._recognition import CoveredFaces as CoveredFaces
+from ._recognition import Recognition as Recognition
+from ._recognition import Strangers as Strangers
+from ._speed import Speed as Speed
+from ._splits import Crops as Crops
+from ._splits import Split as Split
+from ._splits import category_splits as category_splits
+from ._splits import cross_person_splits as cross_person_splits
+from ._splits import first_sequence_splits as first_sequence_splits
 from ._tracking import Tracking as Tracking

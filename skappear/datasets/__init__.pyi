@@ -1,3 +1,6 @@
+from ._crops import load_eth80 as load_eth80
+from ._crops import load_nuaa as load_nuaa
+from ._crops import load_pointing04 as load_pointing04
 from ._footage import Clip as Clip
 from ._footage import Crowd as Crowd
 from ._footage import Footage as Footage
@@ -7,6 +10,7 @@ from ._gait import load_series as load_series
 from ._gait import load_weizmann as load_weizmann
 from ._mot import load_mot as load_mot
 from ._otb import load_otb as load_otb
+from ._people import load_people as load_people
 from ._scenes import FaceCrops as FaceCrops
 from ._scenes import Scene as Scene
 from ._scenes import make_crossing as make_crossing

@@ -1,0 +1,2 @@
+appearance-model:
+  _target_: skappear.DynamicAppearanceModel

@@ -1,0 +1,5 @@
+eigenfaces:
+  _target_: sklearn.pipeline.make_pipeline
+  _args_:
+    - _target_: skappear.eval.methods.EqualizedPixels
+    - _target_: skappear.eval.methods.Eigenfaces

@@ -1,0 +1,5 @@
+fisherfaces:
+  _target_: sklearn.pipeline.make_pipeline
+  _args_:
+    - _target_: skappear.eval.methods.EqualizedPixels
+    - _target_: skappear.eval.methods.Fisherfaces

@@ -1,0 +1,2 @@
+lbph:
+  _target_: skappear.eval.methods.LBPH

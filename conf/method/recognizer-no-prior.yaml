@@ -1,0 +1,3 @@
+recognizer-no-prior:
+  _target_: skappear.eval.methods.manifold_recognizer
+  prior: null

@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - override /method: [recognizer]
+
+task:
+  _target_: skappear.eval.tasks.CoveredFaces
