@@ -25,6 +25,7 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _INK = (20, 20, 20)
 _SUBPIXEL_BITS = 3
 _DASHES_A_SIDE = 4
+_GHOST_GLOW = 70
 
 
 def track_colour(track_id: int) -> Colour:
@@ -82,6 +83,18 @@ def draw_label(image: np.ndarray, text: str, corner: Iterable[float], colour: Co
     cv2.putText(image, text, (x + margin, y - margin - 1), _FONT, scale, _INK, weight, cv2.LINE_AA)
 
 
+def draw_figure(image: np.ndarray, figure: np.ndarray, window: np.ndarray, opacity: float = 0.85) -> None:
+    """Lay a `figure` over an upright `window` of a BGR image, like a ghost.
+
+    The figure is BGRA from 0 to 255, and black where it is transparent.
+    """
+    scale = window[2:4] / figure.shape[1::-1]
+    warp = np.column_stack([np.diag(scale), window[:2] - window[2:4] / 2 + (scale - 1) / 2])
+    layer = opacity * cv2.warpAffine(np.clip(figure, 0, 255).astype(np.float32), warp, image.shape[1::-1])
+    alpha = layer[..., 3:] / 255
+    image[:] = np.minimum((1 - alpha) * image + layer[..., :3] + _GHOST_GLOW * alpha, 255)
+
+
 def _label(track_id: int, identity: "Identity | None") -> str:
     if identity is None or identity.status == "undecided":
         return f"#{track_id}"
@@ -103,5 +116,5 @@ def _outline(corners: np.ndarray, is_dashed: bool) -> list[np.ndarray]:
 
 def _draw_lines(image: np.ndarray, lines: list[np.ndarray], colour: Colour) -> None:
     points = [np.rint((line - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32) for line in lines]
-    thickness = max(1, round(math.sqrt(image.shape[0] * image.shape[1]) / 330))
+    thickness = max(1, round(min(image.shape[:2]) / 210))
     cv2.polylines(image, points, False, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
