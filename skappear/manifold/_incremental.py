@@ -10,14 +10,14 @@ from sklearn.utils.extmath import svd_flip
 from sklearn.utils.validation import check_array, check_is_fitted, check_scalar
 
 from .._validation import unchanged_on_error, validate_rows, validate_weights
-from ._subspaces import Subspaces
+from ._subspaces import Subspaces, check_forgetting
 
 
 def check_subspace_parameters(n_components: int, n_spare: int, forgetting: float) -> None:
     """Refuse values that make no sense for an incrementally learned subspace."""
     check_scalar(n_components, "n_components", Integral, min_val=1)
     check_scalar(n_spare, "n_spare", Integral, min_val=0)
-    check_scalar(forgetting, "forgetting", Real, min_val=0, max_val=1, include_boundaries="left")
+    check_forgetting(check_scalar(forgetting, "forgetting", Real))
 
 
 class IncrementalSubspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -51,7 +51,7 @@ def _update_eigenbasis(
     size = 0
     while size < len(variances) and variances[size] > 0:
         diagonal[size] = (1 - share) * variances[size]
-        _copy(components[size], basis[size])
+        _normalize(components[size], basis[size])  # Lengths would creep in float32.
         size += 1
 
     # Equations 8 and 9. A second pass removes what rounding left; if it finds much, x̄ had no residue.
@@ -62,9 +62,7 @@ def _update_eigenbasis(
     gain = share * (1 - share)
     if residue > first_pass / 2 and gain * residue > negligible * _NEGLIGIBLE_VARIANCE:
         z[size] = math.sqrt(residue)
-        unit = basis[size]
-        for j in range(len(offset)):
-            unit[j] = offset[j] / z[size]
+        _normalize(offset, basis[size])
         size += 1
 
     rank = 0
@@ -165,7 +163,7 @@ def _dot(a: np.ndarray, b: np.ndarray) -> float:
 
 
 @kernel
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    # Slice assignment takes seconds to compile.
+def _normalize(source: np.ndarray, target: np.ndarray) -> None:
+    factor = source.dtype.type(1 / math.sqrt(_dot(source, source)))
     for j in range(len(source)):
-        target[j] = source[j]
+        target[j] = factor * source[j]

@@ -11,8 +11,9 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
 from .._validation import run_starts, unchanged_on_error, validate_per_row, validate_rows, validate_weights
+from ..features import recipe_of_width
 from ._incremental import check_subspace_parameters
-from ._poses import ROWS_BEFORE_SECOND_POSE, cluster_poses, mean_exemplars, open_pose
+from ._poses import cluster_poses, free_pose, mean_exemplars, nearest_pose
 from ._prior import PosePrior, resolve_prior
 from ._subspaces import Subspaces
 from ._synthesis import synthesize
@@ -21,6 +22,8 @@ STRATEGIES = ("synthesis", "nearest", "own-frames")
 
 # Synthetic rows stop once they have faded to this weight (LK footnote 2).
 _FADED = 1e-3
+# Fewer rows than this say too little about how far apart ordinary rows lie.
+_ROWS_BEFORE_SECOND_POSE = 4
 
 
 class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -86,7 +89,7 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         synthesis_half_life: float = 25.0,
         n_spare: int = 3,
         forgetting: float = 0.0,
-        novelty: float = 1.5,
+        novelty: float = 1.8,
         random_state: int | RandomState | None = 0,
     ) -> None:
         self.n_poses = n_poses
@@ -120,7 +123,7 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             if self.prior is None:
                 self._fit_batch(rows, y, subject, starts)
             else:
-                self._start(rows, np.arange(0))
+                self._start(rows, y)
                 self._learn(rows, self._pose_indices(y, len(rows)), [1.0] * len(rows), starts)
             self._continue_sequence(sequence)
         return self
@@ -140,12 +143,11 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         """
         if not hasattr(self, "subspaces_"):
             with unchanged_on_error(self):
-                self._check_parameters()
-                self._start(validate_rows(self, X, reset=True), np.arange(self.n_poses))
+                self._start(validate_rows(self, X, reset=True), y)
                 return self.partial_fit(X, y, sequence=sequence, sample_weight=sample_weight)
         rows = self._rows(X)
         poses, weights = self._pose_indices(y, len(rows)), validate_weights(sample_weight, len(rows))
-        if not (self.n_samples_seen_ or any(weights)):
+        if not (any(weights) or self.subspaces_.counts.any()):
             raise ValueError("The first rows cannot all have a sample_weight of zero.")
         starts = run_starts(len(rows), sequence=sequence)
         starts[0] = not self._continue_sequence(sequence)
@@ -186,17 +188,21 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return float(self.score_samples(X).mean())
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Return each row's distances ``(n, m)`` to the poses' subspaces; a pose not open gets the largest."""
+        """Return each row's distances ``(n, m)`` to the poses' subspaces, the largest for any not open."""
         rows = self._rows(X)
         distances = np.sqrt(self.subspaces_.project(rows, self.n_components_)[1])
         is_open = self.subspaces_.counts > 0
         return np.where(is_open, distances, distances[:, is_open].max(axis=1, keepdims=True))
 
     def to_prior(self, recipe: str | None = None, citation: str = "") -> PosePrior:
-        """Return the open poses and their exemplars as a prior; `recipe` names the features, if you know it."""
+        """Return the open poses and their exemplars as a prior.
+
+        `recipe` names the features; by default, it is the `AppearanceFeatures` recipe of their width, if any.
+        """
         check_is_fitted(self)
         is_open = self.subspaces_.counts > 0
-        recipe = recipe or (self.prior_.recipe if self.prior_ else None)
+        if recipe is None and (known := recipe_of_width(self.n_features_in_)):
+            recipe = known.name
         return PosePrior(
             self.subspaces_[is_open], self.exemplars_[is_open], self.poses_[is_open], recipe, citation
         )
@@ -208,8 +214,13 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return counts / counts.sum(axis=1, keepdims=True)
 
     @property
+    def exemplars_(self) -> np.ndarray:
+        # A gallery's many manifolds share their prior's.
+        return self.prior_.exemplars if self.prior_ else self._own_exemplars
+
+    @property
     def noise_(self) -> np.ndarray:
-        """ρ for each pose. A pose with few rows fits them too well, so all are floored at the mean residue."""
+        """ρ for each pose, floored by `mean_distance_`: a pose with few rows fits them too well."""
         discarded = max(self.n_features_in_ - self.n_components_, 1)
         return self.subspaces_.noise(self.n_components_, self.mean_distance_ / discarded)
 
@@ -222,8 +233,8 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         for name in "n_poses", "n_neighbors":
             check_scalar(getattr(self, name), name, Integral, min_val=1)
         for name in "prior_weight", "synthesis_half_life", "novelty":
-            if not check_scalar(getattr(self, name), name, Real) > 0:
-                raise ValueError(f"{name} must be above zero; got {getattr(self, name)}.")
+            if not 0 < check_scalar(getattr(self, name), name, Real) < np.inf:
+                raise ValueError(f"{name} must be finite and above zero; got {getattr(self, name)}.")
         if self.strategy not in STRATEGIES:
             raise ValueError(f"strategy must be one of {STRATEGIES}; got {self.strategy!r}.")
 
@@ -248,24 +259,25 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         previous, self.last_sequence_ = self.last_sequence_, ids[-1]
         return ids[0] == previous
 
-    def _start(self, rows: np.ndarray, poses: np.ndarray) -> None:
-        """Set the state before any row: the prior's, or else empty subspaces for `poses`."""
+    def _start(self, rows: np.ndarray, y: ArrayLike | None, labels: np.ndarray | None = None) -> None:
+        """Set the state before any row: the prior's, or else empty subspaces, one for each of any `labels`."""
         self._check_parameters()
         d = rows.shape[1]
         k = min(self.n_components + self.n_spare, d)
         self.n_components_ = int(min(self.n_components, d))
         self.prior_ = resolve_prior(self.prior, rows)
-        self.pose_judge_: Subspaces | None = None
-        if self.prior_ is None:
-            self.poses_, self.subspaces_ = poses, Subspaces.empty(len(poses), k, d, rows.dtype)
-            self.exemplars_ = np.empty((len(poses), 0, d), rows.dtype)
+        # Poses that someone has named must not be merged.
+        self.opens_poses_ = self.prior_ is None and y is None
+        if self.prior_:
+            self.poses_ = self.prior_.poses
         else:
-            self.poses_, self.subspaces_ = self.prior_.poses, self.prior_.subspaces.resized(k, rows.dtype)
-            self.exemplars_ = self.prior_.exemplars.astype(rows.dtype)
+            self.poses_ = np.arange(self.n_poses) if labels is None else labels
+        if self.prior_ and self.strategy != "own-frames":
+            self.subspaces_ = self.prior_.subspaces.resized(k, rows.dtype)
             self.subspaces_.counts[:] = self.prior_weight
-            if self.strategy == "own-frames":
-                self.pose_judge_ = self.subspaces_
-                self.subspaces_ = Subspaces.empty(len(self.poses_), k, d, rows.dtype)
+        else:
+            self.subspaces_ = Subspaces.empty(len(self.poses_), k, d, rows.dtype)
+        self._own_exemplars = np.empty((len(self.poses_), 0, d), rows.dtype)
         self.transition_counts_ = np.zeros((len(self.poses_), len(self.poses_)))
         self.mean_distance_, self.distance_count_, self.n_samples_seen_ = 0.0, 0.0, 0
         self.last_pose_: int | None = None
@@ -275,15 +287,15 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self, rows: np.ndarray, y: ArrayLike | None, subject: ArrayLike | None, starts: np.ndarray
     ) -> None:
         if y is None:
-            self._start(rows, np.arange(self.n_poses))
+            self._start(rows, y)
             poses = cluster_poses(rows, self.n_poses, self.random_state)
         else:
             labels, poses = np.unique(validate_per_row(y, len(rows), "y"), return_inverse=True)
-            self._start(rows, np.array(labels.tolist()))
+            self._start(rows, y, np.array(labels.tolist()))
         groups = [rows[poses == pose] for pose in range(len(self.poses_))]
         self.subspaces_ = Subspaces.from_groups(groups, self.subspaces_.components.shape[1])
         if subject is not None:
-            self.exemplars_ = mean_exemplars(rows, poses, np.asarray(subject), self.subspaces_.means)
+            self._own_exemplars = mean_exemplars(rows, poses, np.asarray(subject), self.subspaces_.means)
         np.add.at(self.transition_counts_, (poses[:-1], poses[1:]), ~starts[1:])
         distances = self.subspaces_.project(rows, self.n_components_)[1]
         self.mean_distance_ = float(distances[np.arange(len(rows)), poses].mean())
@@ -300,16 +312,12 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
                 self._learn_row(rows[t : t + 1], poses[t], weight)
 
     def _learn_row(self, row: np.ndarray, pose: int | None, weight: float) -> None:
-        coordinates, distances = self.subspaces_.project(row, self.n_components_)
-        if pose is None and self.prior_ is None:
-            pose = self._new_pose(distances[0] + np.vecdot(coordinates[0], coordinates[0]))
         if pose is None:
-            pose = self._estimate_pose(row, coordinates, distances)
+            pose = self._find_or_open_pose(row, weight) if self.opens_poses_ else self._estimate_pose(row)
         if self.subspaces_.counts[pose] > 0:
             self.distance_count_ = (1 - self.forgetting) * self.distance_count_ + weight
-            self.mean_distance_ += (
-                (distances.item(pose) - self.mean_distance_) * weight / self.distance_count_
-            )
+            change = self.subspaces_.distance(row, pose, self.n_components_) - self.mean_distance_
+            self.mean_distance_ += change * weight / self.distance_count_
 
         rows, weights = row, np.zeros(len(self.poses_))
         fading = 0.5 ** (self.n_samples_seen_ / self.synthesis_half_life)
@@ -324,22 +332,27 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self.last_pose_ = pose
         self.n_samples_seen_ += 1
 
-    def _new_pose(self, offsets: np.ndarray) -> int | None:
-        if self.n_samples_seen_ < ROWS_BEFORE_SECOND_POSE:
-            return None if self.n_samples_seen_ else 0
-        pose = open_pose(self.subspaces_, self.transition_counts_, offsets, self.novelty)
-        if pose == self.last_pose_ and pose is not None:
-            self.last_pose_ = None  # Its pose was merged away to make room.
-        return pose
-
-    def _estimate_pose(self, row: np.ndarray, coordinates: np.ndarray, distances: np.ndarray) -> int:
+    def _estimate_pose(self, row: np.ndarray) -> int:
         """LK equations 1 and 3."""
-        if judge := self.pose_judge_:
-            scores = judge.log_likelihood(
-                *judge.project(row, self.n_components_), judge.noise(self.n_components_)
-            )
+        if self.prior_ and self.strategy == "own-frames":
+            judge = self.prior_.subspaces
+            size = min(self.n_components_, judge.components.shape[1])
+            noise = judge.noise(size)
         else:
-            scores = self.subspaces_.log_likelihood(coordinates, distances, self.noise_)
+            judge, size, noise = self.subspaces_, self.n_components_, self.noise_
+        scores = judge.log_likelihood(*judge.project(row, size), noise)[0]
         if self.last_pose_ is not None:
             scores += np.log1p(self.transition_counts_[self.last_pose_])
         return int(scores.argmax())
+
+    def _find_or_open_pose(self, row: np.ndarray, weight: float) -> int:
+        """An online counterpart of K-means. LK leaves learning with no prior as future work."""
+        subspaces = self.subspaces_
+        if self.n_samples_seen_ == 0:
+            return 0
+        pose, cost = nearest_pose(subspaces, row, weight)
+        usual_cost = subspaces.counts @ subspaces.total_variances / subspaces.counts.sum()
+        may_open = len(subspaces) > 1 and self.n_samples_seen_ >= _ROWS_BEFORE_SECOND_POSE
+        if may_open and cost > self.novelty * usual_cost:
+            pose, self.last_pose_ = free_pose(subspaces, self.transition_counts_, self.last_pose_)
+        return pose

@@ -7,9 +7,6 @@ from numpy.random import RandomState
 
 from ._subspaces import Subspaces
 
-# Fewer rows than this say too little about how far apart ordinary rows lie.
-ROWS_BEFORE_SECOND_POSE = 4
-
 
 def cluster_poses(rows: np.ndarray, n_poses: int, random_state: int | RandomState | None) -> np.ndarray:
     """Return each row's pose ``(n,)`` by K-means. With too few distinct rows, some poses get none."""
@@ -37,29 +34,32 @@ def mean_exemplars(
     return exemplars
 
 
-def open_pose(
-    subspaces: Subspaces, transitions: np.ndarray, offsets: np.ndarray, novelty: float
-) -> int | None:
-    """Return an empty pose for a row that is unlike all the others, or None if the row belongs to one.
+def nearest_pose(subspaces: Subspaces, row: np.ndarray, weight: float) -> tuple[int, float]:
+    """Return the open pose to which `row` ``(1, d)`` would add least scatter, and that scatter (Ward's cost).
 
-    `offsets` ``(m,)`` are the row's squared distances to the poses' means. It is novel if adding it to any
-    pose would add more than `novelty` times the scatter that an average row has added. When no pose is
-    free, the two closest are merged in place, unless they lie further apart than the row does from its
-    nearest. LK leaves learning with no prior as future work; this rule is ours.
+    The likelihood would not do here: a broad pose explains every row better than a young one, and would
+    starve it.
     """
+    offsets = subspaces.project(row, 0)[1][0].tolist()
     counts = subspaces.counts.tolist()
-    offset, count = min(pair for pair in zip(offsets.tolist(), counts, strict=True) if pair[1] > 0)
-    if offset * count / (count + 1) <= novelty * (subspaces.counts @ subspaces.total_variances) / sum(counts):
-        return None
-    if 0 in counts:
-        return counts.index(0)
-    _, gaps = subspaces.project(subspaces.means, 0)
-    np.fill_diagonal(gaps, np.inf)
-    if gaps.min() >= offset:
-        return None
-    source, target = sorted(divmod(int(gaps.argmin()), len(counts)), key=counts.__getitem__)
+    cost, pose = min((offsets[i] * count / (count + weight), i) for i, count in enumerate(counts) if count)
+    return pose, cost
+
+
+def free_pose(subspaces: Subspaces, transitions: np.ndarray, current: int | None) -> tuple[int, int | None]:
+    """Return an empty pose, and what has become of the pose `current`.
+
+    If none is empty, the two whose union adds least scatter are merged in place. A pose that was opened
+    by a stray row is the cheapest to merge, so it is the next to go.
+    """
+    counts = subspaces.counts
+    if not counts.all():
+        return int(counts.argmin()), current
+    costs = subspaces.project(subspaces.means, 0)[1] / (1 / counts + 1 / counts[:, None])
+    np.fill_diagonal(costs, np.inf)
+    source, target = sorted(divmod(int(costs.argmin()), len(counts)), key=counts.item)
     subspaces.merge(source, target)
     for axis in transitions, transitions.T:
         axis[target] += axis[source]
         axis[source] = 0
-    return source
+    return source, target if current == source else current

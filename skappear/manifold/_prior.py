@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from ..features import RECIPES, recipe_of_width
 from ..io import read_archive, refusing_damage, write_archive
 from ._subspaces import Subspaces
 
@@ -118,8 +119,8 @@ class PosePrior:
 @functools.cache
 def face_prior(recipe: str) -> PosePrior:
     """Return the shipped face prior for the features that `recipe` makes."""
-    if recipe not in _shipped_recipes():
-        raise ValueError(f"Face priors are shipped for {_shipped_recipes()}, not {recipe!r}. {_HOW_TO_FIT}")
+    if recipe not in RECIPES:
+        raise ValueError(f"Face priors are shipped for {sorted(RECIPES)}, not {recipe!r}. {_HOW_TO_FIT}")
     return PosePrior.read(FACE_PRIORS / f"{recipe}.npz")
 
 
@@ -128,7 +129,13 @@ def resolve_prior(prior: PosePrior | str | None, rows: np.ndarray) -> PosePrior 
     if prior is None:
         return None
     if isinstance(prior, str) and prior == "face":
-        prior = _face_prior_of_width(rows.shape[1])
+        recipe = recipe_of_width(rows.shape[1])
+        if recipe is None:
+            raise ValueError(
+                f'prior="face" needs rows from AppearanceFeatures, not these {rows.shape[1]} features. '
+                + _HOW_TO_FIT
+            )
+        prior = face_prior(recipe.name)
     if not isinstance(prior, PosePrior):
         raise ValueError(
             f'prior must be None, "face" or a PosePrior, which a fitted manifold gives through to_prior(); '
@@ -136,19 +143,6 @@ def resolve_prior(prior: PosePrior | str | None, rows: np.ndarray) -> PosePrior 
         )
     prior.check_features(rows)
     return prior
-
-
-def _face_prior_of_width(n_features: int) -> PosePrior:
-    for recipe in _shipped_recipes():
-        if face_prior(recipe).n_features == n_features:
-            return face_prior(recipe)
-    raise ValueError(
-        f'prior="face" serves rows from AppearanceFeatures, but meets {n_features} other features. {_HOW_TO_FIT}'
-    )
-
-
-def _shipped_recipes() -> list[str]:
-    return sorted(path.stem for path in FACE_PRIORS.glob("*.npz"))
 
 
 def _describe(n_features: int, recipe: str | None) -> str:

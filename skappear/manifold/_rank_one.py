@@ -53,15 +53,18 @@ def _find_root(poles: np.ndarray, squares: np.ndarray, i: int, offsets: np.ndarr
     upper = poles[i - 1] if i else lower + 2.0
     gap = upper - lower
     rise = fall = gap / 2
+    # Stored first, or the compiler could reorder `pole − lower − rise` and lose a tiny rise.
+    for j in range(len(poles)):
+        offsets[j] = poles[j] - (upper if j < i else lower)
     for _ in range(_MAX_STEPS):
         constant, lower_weight, upper_weight = 1.0, 0.0, 0.0
         for j in range(i):
-            slope = squares[j] / (poles[j] - upper + fall) ** 2
-            constant += slope * (poles[j] - upper)
+            slope = squares[j] / (offsets[j] + fall) ** 2
+            constant += slope * offsets[j]
             upper_weight += slope * fall * fall
         for j in range(i, len(poles)):
-            slope = squares[j] / (poles[j] - lower - rise) ** 2
-            constant += slope * (poles[j] - lower)
+            slope = squares[j] / (offsets[j] - rise) ** 2
+            constant += slope * offsets[j]
             lower_weight += slope * rise * rise
         new_rise = gap * _share_of_gap(constant * gap, lower_weight, upper_weight)
         new_fall = gap * _share_of_gap(-constant * gap, upper_weight, lower_weight)
@@ -70,12 +73,12 @@ def _find_root(poles: np.ndarray, squares: np.ndarray, i: int, offsets: np.ndarr
         if settled:
             break
     for j in range(len(poles)):
-        offsets[j] = poles[j] - upper + fall if j < i else poles[j] - lower - rise
+        offsets[j] += fall if j < i else -rise
 
 
 @kernel
 def _share_of_gap(constant: float, near: float, far: float) -> float:
-    """Return the t in [0, 1] that solves ``constant − near / t + far / (1 − t) = 0``, without cancellation."""
+    """Solve ``constant − near / t + far / (1 − t) = 0`` for t in [0, 1], without cancellation."""
     linear = constant + near + far
     root = math.sqrt((constant - near + far) ** 2 + 4 * near * far)
     return 2 * near / (linear + root) if linear > 0 else (linear - root) / (2 * constant)

@@ -14,6 +14,12 @@ _RELATIVE_NOISE_FLOOR = 1e-6
 _LEAST_NOISE = 1e-30
 
 
+def check_forgetting(forgetting: float) -> None:
+    """Refuse what is not a forgetting rate."""
+    if not 0 <= forgetting < 1:
+        raise ValueError(f"forgetting must be at least 0 (none) and below 1; got {forgetting}.")
+
+
 @dataclass(frozen=True, eq=False)
 class Subspaces:
     """m subspaces ``{c, Φ, Λ, P}`` of up to k components in d features.
@@ -94,8 +100,7 @@ class Subspaces:
         `rows` is ``(m, d)``, or ``(1, d)`` for the same row in all. A subspace whose entry in `weights`
         ``(m,)`` is zero is left alone; the others first lose the share `forgetting` of their count.
         """
-        if not 0 <= forgetting < 1:
-            raise ValueError(f"forgetting must be at least 0 (none) and below 1; got {forgetting}.")
+        check_forgetting(forgetting)
         update_subspaces(*self.arrays, rows, weights, float(forgetting))
 
     def merge(self, source: int, target: int) -> None:
@@ -123,6 +128,11 @@ class Subspaces:
                 f"Cannot project rows {rows.shape} on {n_components} of components {self.components.shape}."
             )
         return project_rows(rows, self.means, self.components, n_components)
+
+    def distance(self, row: np.ndarray, index: int, n_components: int) -> float:
+        """Return d² from `row` ``(1, d)`` to one of the subspaces."""
+        one = slice(index, index + 1)
+        return project_rows(row, self.means[one], self.components[one], n_components)[1].item()
 
     def noise(self, n_components: int, floor: float = 0.0) -> np.ndarray:
         """Return ρ ``(m,)``: the mean eigenvalue past the first `n_components`, and at least `floor`."""

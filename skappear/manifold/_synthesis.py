@@ -42,7 +42,7 @@ def synthesize(row: np.ndarray, pose: int, exemplars: np.ndarray, n_neighbors: i
     `exemplars` ``(m, q, d)`` holds q people's mean rows in each pose. The result's row `pose` is `row`.
     """
     weights = barycentric_weights(row, exemplars[pose], n_neighbors)
-    rows = weights[0].astype(exemplars.dtype) @ exemplars
+    rows = (weights[0].astype(exemplars.dtype) @ exemplars).astype(row.dtype, copy=False)
     rows[pose] = row[0]
     return rows
 

@@ -2,6 +2,10 @@ from ._colour import ColourAppearance as ColourAppearance
 from ._colour import ColourSearch as ColourSearch
 from ._dense import ContrastAppearance as ContrastAppearance
 from ._dense import DenseSearch as DenseSearch
+from ._face_follower import FaceFollower as FaceFollower
+from ._lk import ManifoldAppearance as ManifoldAppearance
+from ._lk import SamplingSearch as SamplingSearch
+from ._lk import TwoFrameAppearance as TwoFrameAppearance
 from ._motion import CFMotion as CFMotion
 from ._motion import ConstantVelocity as ConstantVelocity
 from ._motion import NoMotion as NoMotion
