@@ -11,6 +11,7 @@ import typer
 
 from ._common import say
 from ._demo import demo
+from ._gallery import enroll, forget, people, recognize
 from ._track import track
 
 _INTERRUPTED = 130
@@ -18,6 +19,10 @@ _INTERRUPTED = 130
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(demo)
 app.command()(track)
+app.command()(enroll)
+app.command()(recognize)
+app.command()(people)
+app.command()(forget)
 
 
 def _print_version(is_asked: bool) -> None:

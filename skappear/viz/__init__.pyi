@@ -1,3 +1,4 @@
+from ._gallery import draw_gallery as draw_gallery
 from ._overlay import Overlay as Overlay
 from ._overlay import draw_figure as draw_figure
 from ._overlay import draw_label as draw_label

@@ -1,0 +1,42 @@
+"""What a gallery has learned of each person, as one picture."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ._overlay import draw_label
+
+if TYPE_CHECKING:
+    from ..identify import FaceIdentifier
+
+_GAP = 8
+_CAPTION = 20
+_PAPER = (255, 255, 255)
+_UNSEEN = 225
+
+
+def draw_gallery(faces: "FaceIdentifier") -> np.ndarray:
+    """Return a BGR image with a row for each person: their mean crop in each pose, and its frame count."""
+    if not faces.names:
+        raise ValueError("Nobody is enrolled, so there is nothing to draw.")
+    n_poses, height, width = faces.people_[faces.names[0]].images.shape
+    cell = width + _GAP
+    # Each label is drawn on its own strip, which keeps the lettering one size however many people there are.
+    heading = _strip(_CAPTION, n_poses * cell)
+    for pose, label in enumerate(faces.pose_names):
+        draw_label(heading, label, (pose * cell + _GAP // 2, _CAPTION), _PAPER)
+    rows = [heading]
+    for name in faces.names:
+        portraits, row = faces.people_[name], _strip(height + 2 * _CAPTION, n_poses * cell)
+        draw_label(row, name, (0, _CAPTION), _PAPER)
+        for pose, count in enumerate(portraits.counts):
+            left = pose * cell + _GAP // 2
+            image = portraits.images[pose, ..., None].round() if count else _UNSEEN
+            row[_CAPTION : _CAPTION + height, left : left + width] = image
+            draw_label(row, str(count), (left, len(row)), _PAPER)
+        rows.append(row)
+    return np.vstack(rows)
+
+
+def _strip(height: int, width: int) -> np.ndarray:
+    return np.full((height, width, 3), _PAPER, np.uint8)
