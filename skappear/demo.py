@@ -81,8 +81,8 @@ def recognise_faces() -> Chapter:
         panels.append(_annotate(clip.frames, [[result] for result in results], trail=0))
         names.append([identity.label for _, identity in results])
     outcome = (
-        f"Faces: {len(_ENROLLED)} people enrolled. Ada was named in {names[0].count('Ada')} of {len(names[0])} "
-        f"frames; a stranger was given a name in {len(names[1]) - names[1].count(None)}."
+        f"Faces: {len(_ENROLLED)} people enrolled. Ada was named in {names[0].count('Ada')} of "
+        f"{len(names[0])} frames; a stranger was given a name in {len(names[1]) - names[1].count(None)}."
     )
     frames = [np.hstack(pair) for pair in zip(*panels, strict=True)]
     return Chapter("Followed and recognised through head turns", frames, 36, outcome)
@@ -115,7 +115,7 @@ def predict_walker() -> Chapter:
     overlap = iou(tracks[-1].box, scene.boxes[-1])
     outcome = (
         f"Walker: reported hidden for {len(hidden) / _FRAME_RATE:.1f} s behind the tree, and "
-        f"{'found again' if overlap > _SAME_TARGET else 'lost'} (last box overlaps the truth by {overlap:.0%})."
+        f"{'found again' if overlap > _SAME_TARGET else 'lost'} (overlap at the end: {overlap:.0%})."
     )
     frames = _annotate(scene.frames, [[track] for track in tracks])
     return Chapter("Hidden, predicted from the gait, and found again", frames, 80, outcome)

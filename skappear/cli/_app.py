@@ -1,5 +1,6 @@
 """The commands, and how their failures reach the user."""
 
+import gc
 import os
 import signal
 import sys
@@ -15,6 +16,7 @@ from ._gallery import enroll, forget, people, recognize
 from ._track import track
 
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(demo)
@@ -46,6 +48,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command and exit. Bad input ends in one line on standard error and a non-zero status."""
     # OpenCV's own log would add lines to ours.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    # Importing makes a great many objects that last; fewer collections save a tenth of the start-up.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # Asked to terminate, a command closes its files as it does on Ctrl-C.
     usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

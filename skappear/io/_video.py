@@ -15,6 +15,7 @@ from ._sources import IMAGE_SUFFIXES, Camera, Images, TimedFrame, list_images
 from ._video_file import VideoFile
 
 Location = str | os.PathLike[str]
+Source = VideoFile | Images | Camera
 
 _FRAMES_AHEAD = 4
 
@@ -34,9 +35,7 @@ class Video:
         The files that are read.
     """
 
-    def __init__(
-        self, source: VideoFile | Images | Camera, start: float, end: float, read_ahead: bool
-    ) -> None:
+    def __init__(self, source: Source, start: float, end: float, read_ahead: bool) -> None:
         self._source, self._start, self._end = source, start, end
         self._is_live = isinstance(source, Camera)
         # Frames queued from a camera would only be stale.
@@ -107,7 +106,7 @@ def read_video(
     frame_rate : float, optional
         Replaces the source's own timing. Images otherwise count as 25 a second.
     read_ahead : bool
-        Decode files on another thread, while the caller works on the frame before.
+        Decode files on other threads, while the caller works on the frame before.
 
     Warns
     -----
@@ -119,10 +118,10 @@ def read_video(
         raise ValueError(f"The start must be 0 or more, and before the end; got {start:g} s and {end:g} s.")
     if frame_rate is not None and not 0 < frame_rate < math.inf:
         raise ValueError(f"The frame rate must be a positive number; got {frame_rate:g}.")
-    return Video(_open(source, frame_rate), start, end, read_ahead)
+    return Video(_open(source, frame_rate, read_ahead), start, end, read_ahead)
 
 
-def _open(source: Location | Sequence[Location] | int, rate: float | None) -> VideoFile | Images | Camera:
+def _open(source: Location | Sequence[Location] | int, rate: float | None, is_threaded: bool) -> Source:
     if isinstance(source, int):
         return Camera(source, rate)
     if not isinstance(source, str | os.PathLike):
@@ -132,7 +131,9 @@ def _open(source: Location | Sequence[Location] | int, rate: float | None) -> Vi
     path = _existing(source)
     if path.is_dir():
         return Images(list_images(path), str(path), rate)
-    return Images([path], str(path), rate) if path.suffix.lower() in IMAGE_SUFFIXES else VideoFile(path, rate)
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        return Images([path], str(path), rate)
+    return VideoFile(path, rate, is_threaded)
 
 
 def _existing(location: Location) -> Path:

@@ -24,8 +24,8 @@ _MOST_REORDERED = 16
 class VideoFile:
     """A video file's first video stream; see `_sources` for the interface."""
 
-    def __init__(self, path: Path, frame_rate: float | None) -> None:
-        self.name, self.paths = str(path), [path]
+    def __init__(self, path: Path, frame_rate: float | None, is_threaded: bool) -> None:
+        self.name, self.paths, self._is_threaded = str(path), [path], is_threaded
         with self._open() as container:
             stream = container.streams.video[0]
             check_frame_size(path, stream.width, stream.height)
@@ -62,6 +62,7 @@ class VideoFile:
     def read(self, start: float, faults: list[str]) -> Generator[TimedFrame, None, None]:
         with self._open() as container:
             stream, converter = container.streams.video[0], VideoReformatter()
+            stream.thread_type = "AUTO" if self._is_threaded else "NONE"
             number, packets = self._skip_to(start, self._packets(container, faults))
             time = -math.inf
             for packet in itertools.chain(packets, [None]):

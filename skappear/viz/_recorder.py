@@ -20,6 +20,7 @@ from ._summary import TrackSummary
 
 _STANDARD_OUTPUT = Path("-")
 _WINDOW = "skappear"
+_LARGEST_WINDOW = 1280
 _STOP_KEYS = (ord("q"), 27)
 
 
@@ -127,7 +128,7 @@ class Recorder:
             if self._film is not None:
                 self._film.write(picture, frame.time)
             if self._show:
-                _display(picture)
+                _display(picture, is_first=self.n_frames == 1)
 
     def _draft(self, path: Path | None, files: ExitStack) -> Path | None:
         if path is None or path == _STANDARD_OUTPUT:
@@ -162,7 +163,11 @@ def _check_display() -> None:
     raise OSError("This OpenCV has no windows: install opencv-python in place of the headless wheel.")
 
 
-def _display(picture: np.ndarray) -> None:
+def _display(picture: np.ndarray, is_first: bool) -> None:
+    if is_first:
+        height, width = picture.shape[:2]
+        scale = min(1, _LARGEST_WINDOW / max(width, height))
+        cv2.resizeWindow(_WINDOW, round(scale * width), round(scale * height))
     cv2.imshow(_WINDOW, picture)
     if cv2.waitKey(1) in _STOP_KEYS:
         raise KeyboardInterrupt

@@ -113,8 +113,8 @@ def test_a_late_failure_keeps_both_the_old_file_and_the_new_results(video, tmp_p
 def test_the_window_shows_annotated_frames_until_q(video, tmp_path, monkeypatch):
     shown = []
     monkeypatch.setenv("DISPLAY", "unused")
-    monkeypatch.setattr(cv2, "namedWindow", lambda *_: None)
-    monkeypatch.setattr(cv2, "destroyAllWindows", lambda: None)
+    for call in ("namedWindow", "resizeWindow", "destroyAllWindows"):
+        monkeypatch.setattr(cv2, call, lambda *_: None)
     monkeypatch.setattr(cv2, "imshow", lambda _, picture: shown.append(picture))
     monkeypatch.setattr(cv2, "waitKey", lambda _: ord("q") if len(shown) == 2 else -1)
     with pytest.raises(KeyboardInterrupt):
