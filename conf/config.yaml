@@ -5,8 +5,8 @@ defaults:
   - parallel: local
   - task: tracking
 
-# The data set's entries to run, as in only=[David,Man]; null runs all.
-only: null
+# The data set's entries to run, as in only=[David,Man]; none means all.
+only: []
 # Also print a row for each case.
 details: false
 # This run's report and log.

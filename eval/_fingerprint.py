@@ -24,9 +24,9 @@ def fingerprint(value: Any) -> str:
 def code_fingerprint() -> str:
     """Digest skappear, the user's own imported code, and the versions of all installed libraries."""
     digest = hashlib.sha256(sys.version.encode())
-    # A library's metadata folder has the version in its name.
-    libraries = {folder.name for entry in sys.path for folder in Path(entry).glob("*.dist-info")}
-    digest.update(" ".join(sorted(libraries)).encode())
+    # A library's metadata folder has the version in its name, and is made anew by each install.
+    libraries = {folder for entry in sys.path for folder in Path(entry).glob("*.dist-info")}
+    digest.update(repr(sorted(map(_stamp, libraries))).encode())
     for file in sorted(_source_files()):
         digest.update(file.read_bytes())
     return digest.hexdigest()
@@ -38,7 +38,12 @@ class _StampingPickler(cloudpickle.Pickler):
             return None
         path = Path(value)
         files = sorted(file for file in path.iterdir() if file.is_file()) if path.is_dir() else [path]
-        return repr([os.fspath(value), *((f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files)])
+        return repr([os.fspath(value), *map(_stamp, files)])
+
+
+def _stamp(path: Path) -> tuple[str, int, int]:
+    status = path.stat()
+    return path.name, status.st_size, status.st_mtime_ns
 
 
 def _source_files() -> set[Path]:

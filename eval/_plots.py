@@ -41,6 +41,7 @@ def points(
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter("")
     axes.margins(0.2)
+    axes.set_ylim(min(0, axes.dataLim.y0), 1.15 * axes.dataLim.y1 or 1)
     axes.grid(alpha=0.3)
     return figure
 

@@ -145,7 +145,7 @@ def _pictures(results: Results) -> list[tuple[Run, str, str]]:
         for run in sorted(runs, key=lambda run: run.scores[headline])[:_PICTURES_PER_METHOD]
     ]
     drawn = Parallel(max_nbytes=None)(delayed(_draw)(results.task, run) for run in worst)
-    return [(run, *picture) for run, picture in zip(worst, drawn, strict=True) if picture]
+    return [(run, picture[0], picture[1]) for run, picture in zip(worst, drawn, strict=True) if picture]
 
 
 def _draw(task: Task, run: Run) -> tuple[str, str] | None:

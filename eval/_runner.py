@@ -4,9 +4,10 @@ import copy
 import logging
 import os
 import re
+import threading
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -29,6 +30,8 @@ log = logging.getLogger(__name__)
 
 # The methods that this process has warmed up.
 _warm: set[str] = set()
+# The threads of a Dask worker would share the seeds, and disturb each other's timings.
+_one_job_at_a_time = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -68,10 +71,7 @@ def evaluate(
     cases: list[Case] = []
     for name in only or dataset:
         with _recording(failures, case=name):
-            entry = dataset[name]
-            if not isinstance(entry, task.takes):
-                raise TypeError(f"{type(task).__name__} does not run on a {type(entry).__name__}.")
-            cases += list(task.cases(name, entry))
+            cases += _cases(task, name, dataset[name])
     if not cases and not failures:
         raise ValueError(f"The data set holds no case for {type(task).__name__}.")
     makers = {}
@@ -94,6 +94,14 @@ def evaluate(
             runs[index] = Run(job.method, job.case, output, task.score(job.case, output))
     failures.sort(key=lambda failure: (failure.method, failure.case))
     return Results(task, [runs[index] for index in sorted(runs)], failures, len(cases))
+
+
+def _cases(task: Task, name: str, entry: Any) -> list[Case]:
+    if isinstance(entry, Exception):
+        raise entry
+    if not isinstance(entry, task.takes):
+        raise TypeError(f"{type(task).__name__} does not run on a {type(entry).__name__}.")
+    return list(task.cases(name, entry))
 
 
 def _as_maker(method: Any) -> MakeMethod:
@@ -144,13 +152,16 @@ def _read(path: Path) -> Raw | None:
 
 def _execute(task: Task, job: _Job, index: int) -> tuple[int, Raw | Failure]:
     """Run one job. A worker's log reaches nobody, so an error comes back as a value."""
-    try:
+    with _one_job_at_a_time:
         if job.method_key not in _warm:
             _warm.add(job.method_key)
-            _isolated(task.warm_up, job.make)
-        return index, _isolated(task.run, job.make, job.case)
-    except Exception as error:
-        return index, _describe(error, job.method, job.case.name)
+            # A method need not work on generated scenes, and a fault that matters recurs below.
+            with suppress(Exception):
+                _isolated(task.warm_up, job.make)
+        try:
+            return index, _isolated(task.run, job.make, job.case)
+        except Exception as error:
+            return index, _describe(error, job.method, job.case.name)
 
 
 def _isolated(call: Callable[..., Any], *arguments: Any) -> Any:

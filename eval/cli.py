@@ -19,6 +19,17 @@ class IncompleteError(Exception):
     """The evaluation ended, but part of it failed."""
 
 
+_USER_ERRORS = (
+    IncompleteError,
+    HydraException,
+    OmegaConfBaseException,
+    ImportError,
+    OSError,
+    TypeError,
+    ValueError,
+)
+
+
 def main() -> None:
     """Run the command, and exit with one line and a non-zero status if anything fails."""
     if sys.version_info[:2] == (3, 14):
@@ -28,14 +39,7 @@ def main() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"
     try:
         _run()
-    except (
-        IncompleteError,
-        HydraException,
-        OmegaConfBaseException,
-        ImportError,
-        OSError,
-        ValueError,
-    ) as error:
+    except _USER_ERRORS as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:
         print("Interrupted. The same command resumes.", file=sys.stderr)
@@ -56,16 +60,14 @@ def _run(config: DictConfig) -> None:
     sys.path += [folder for folder in (runtime.cwd, *folders) if folder not in sys.path]
 
     methods = {name: partial(_build, recipe) for name, recipe in settings["method"].items()}
-    only = settings["only"]
+    only = settings["only"] or []
     task = _build(settings["task"])
     with _build(settings["parallel"]):
         results = evaluate(
             task,
             _build(settings["dataset"]) if settings.get("dataset") else task.generate(),
             methods,
-            only=None
-            if only is None
-            else [str(name) for name in (only if isinstance(only, list) else [only])],
+            only=[str(name) for name in (only if isinstance(only, list) else [only])],
             raw=settings["raw"],
             resume=settings["resume"],
             progress=True,

@@ -9,9 +9,3 @@ from ._recognizers import manifold_recognizer as manifold_recognizer
 from ._trackers import DetectionLinker as DetectionLinker
 from ._trackers import OpenCVTracker as OpenCVTracker
 from ._trackers import ResultFiles as ResultFiles
-from ._workloads import convex_programs as convex_programs
-from ._workloads import manifold_updates as manifold_updates
-from ._workloads import many_people_updates as many_people_updates
-from ._workloads import one_target_updates as one_target_updates
-from ._workloads import recognitions as recognitions
-from ._workloads import subspace_updates as subspace_updates

@@ -1,3 +1,4 @@
+from ._classifier import CropClassifier as CropClassifier
 from ._forecasting import Forecasting as Forecasting
 from ._many_people import ManyPeople as ManyPeople
 from ._occlusion import LongOcclusion as LongOcclusion

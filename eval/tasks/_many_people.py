@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skappear.datasets import Crowd, Footage, make_crossing
+from skappear.datasets import Crowd, Footage, Scene, make_crossing
 from skappear.geometry import iou
 from skappear.io import read_mot
 
@@ -112,14 +112,12 @@ class ManyPeople(Task[Gathering]):
         return image, f"{mistakes[index]} missed or false boxes in frame {index + 1}; true ones are green."
 
 
-def _as_crowd(scene: Any) -> Crowd:
+def _as_crowd(scene: Scene) -> Crowd:
     rows = [
         (frame, person, *scene.boxes[frame, person], 1)
         for frame, person in np.ndindex(scene.visibility.shape)
     ]
-    return Crowd(
-        Footage(scene.frames, scene.frame_rate, range(len(scene.frames))), np.array(rows), scene.detections
-    )
+    return Crowd(Footage.of_array(scene.frames, scene.frame_rate), np.array(rows), scene.detections)
 
 
 def _prepare(case: Gathering, tracks: np.ndarray) -> dict[str, Any]:

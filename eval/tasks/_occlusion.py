@@ -9,7 +9,8 @@ import numpy as np
 from skappear.datasets import Clip, Crowd, make_walker
 
 from .._task import Raw, Run, Scores, mean
-from ._tracking import Pursuit, Tracking, as_clip, from_first_box, overlaps, pursuits
+from ._pursuits import Pursuit, as_clip, from_first_box, pursuits
+from ._tracking import Tracking, overlaps
 
 _LAST_FRAMES = 5
 _RECOVERED_OVERLAP = 0.4

@@ -12,7 +12,7 @@ from skappear.datasets import make_faces
 
 from .. import _plots
 from .._task import MakeMethod, Raw, Run, Scores, Task, mean, timed
-from ._enrolment import Recogniser, clips_of
+from ._classifier import CropClassifier, clips_of
 from ._splits import Split, cross_person_splits
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Recognition(_OnSplits):
     headline = "video %"
 
     def run(self, make: MakeMethod, case: Split) -> Raw:
-        recogniser, tested = Recogniser(make(), case.generic).enrol(case.enrolled), case.tested
+        recogniser, tested = CropClassifier(make(), case.generic).enrol(case.enrolled), case.tested
         (still, still_p), (video, video_p) = recogniser.judge(tested.images, None, tested.sequence)
         answer, seconds = recogniser.live(), list[float]()
         for crop in tested.images[: _UNTIMED_CALLS + _TIMED_CALLS]:
@@ -99,7 +99,7 @@ class Recognition(_OnSplits):
         enrolled = [case.enrolled.images[case.enrolled.subject == name] for name in raw["video"][shown]]
         taken_for = [crops[len(crops) // 2] for crops in enrolled]
         image = _plots.grid([list(case.tested.images[shown]), taken_for], _MISTAKES_SHOWN)
-        return image, f"Some of its {len(wrong)} misnamed video frames, each above whom it was taken for."
+        return image, f"Misnamed video frames ({len(wrong)} in all), each above whom it was taken for."
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class CoveredFaces(_OnSplits):
     headline = "covered %"
 
     def run(self, make: MakeMethod, case: Split) -> Raw:
-        recogniser, tested = Recogniser(make(), case.generic).enrol(case.enrolled), case.tested
+        recogniser, tested = CropClassifier(make(), case.generic).enrol(case.enrolled), case.tested
         rng, covered = np.random.default_rng(0), tested.images.copy()
         middle = np.zeros(len(covered), bool)
         for rows in clips_of(tested.sequence):
@@ -127,7 +127,7 @@ class CoveredFaces(_OnSplits):
         return raw
 
     def measure(self, raw: Raw) -> Scores:
-        scores = {}
+        scores: Scores = {}
         for label, key, rows in (("", "", slice(None)), ("middle third ", "_afresh", raw["middle"])):
             clear, covered = (
                 _percent((raw[name + key] == raw["truth"])[rows]) for name in ("clear", "covered")
@@ -147,7 +147,7 @@ class Changes(_OnSplits):
     headline = f"within {_CHANGE_WITHIN} frames %"
 
     def run(self, make: MakeMethod, case: Split) -> Raw:
-        recogniser, tested = Recogniser(make(), case.generic).enrol(case.enrolled), case.tested
+        recogniser, tested = CropClassifier(make(), case.generic).enrol(case.enrolled), case.tested
         ((names, _),) = recogniser.judge(tested.images, np.zeros(len(tested.images), int))
         return {"truth": tested.subject, "video": names, "first": np.arange(len(names)) == 0}
 
@@ -171,7 +171,7 @@ class Strangers(_OnSplits):
     headline = "named rightly %"
 
     def run(self, make: MakeMethod, case: Split) -> Raw:
-        recogniser, tested = Recogniser(make(), case.generic), case.tested
+        recogniser, tested = CropClassifier(make(), case.generic), case.tested
         if not hasattr(recogniser.classifier, "stream"):
             raise TypeError("Strangers are scored through stream(), which this method lacks.")
         people = np.unique(case.enrolled.subject)

@@ -69,11 +69,17 @@ def cross_person_splits(data: Any, *, frontal: bool = True) -> dict[str, Split]:
     return {split.name: split for split in splits}
 
 
-def first_sequence_splits(data: Any) -> dict[str, Split]:
-    """Each person enrols from their first sequence, and is tested on the others."""
+def first_sequence_splits(data: Any) -> dict[str, Split | Exception]:
+    """Each person enrols from their first sequence, and is tested on the others.
+
+    Any `errors` of the loader become entries too, so that the evaluation reports them.
+    """
     crops = Crops(data.images, data.subject, data.sequence)
     first = np.isin(data.sequence, data.sequence[np.unique(data.subject, return_index=True)[1]])
-    return {"first-sequence": Split("first-sequence", crops[first], crops[~first])}
+    return {
+        "first-sequence": Split("first-sequence", crops[first], crops[~first]),
+        **getattr(data, "errors", {}),
+    }
 
 
 def category_splits(data: Any) -> dict[str, Split]:

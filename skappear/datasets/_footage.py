@@ -24,6 +24,11 @@ class Footage:
     frame_rate: float
     numbers: range
 
+    @classmethod
+    def of_array(cls, frames: np.ndarray, frame_rate: float) -> Self:
+        """Return all of `frames` ``(n, h, w, 3)``."""
+        return cls(frames, frame_rate, range(len(frames)))
+
     def __len__(self) -> int:
         return len(self.numbers)
 

@@ -1,6 +1,7 @@
 """Walks and other time series."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -42,8 +43,8 @@ def _passes(video: Path, spans: str) -> list[Footage]:
 
 
 def load_series(path: Location = None) -> Catalogue[np.ndarray]:
-    """Return a folder's records ``(T, columns)`` by name: ``.dat`` and ``.csv`` tables, and ``.amc`` motions."""
-    readers = {
+    """Return a folder's records ``(T, columns)`` by name, from ``.dat``, ``.csv`` and ``.amc`` files."""
+    readers: dict[str, Callable[[Path], np.ndarray]] = {
         ".dat": np.loadtxt,
         ".csv": partial(np.loadtxt, delimiter=",", skiprows=1),
         ".amc": _read_motion,

@@ -1,6 +1,6 @@
 """A folder for each person, as Honda/UCSD is distributed."""
 
-from collections.abc import Iterable, Iterator
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,8 @@ def load_people(path: Location = None) -> Bunch:
 
     Each of a person's videos, and each folder of images, is a sequence. `path` holds the people's folders,
     or else the folders ``training`` and ``testing`` of them, whose sequences then come in that order.
-    It is ``$SKAPPEAR_DATA/honda`` by default. Frames in which YuNet finds no face are left out.
+    It is ``$SKAPPEAR_DATA/honda`` by default. Frames in which YuNet finds no face are left out. So is a
+    sequence that is unreadable or has none, with a warning, and `errors` has the cause by its path.
     """
     root, detector = locate(path, "honda"), FaceDetector()
     parts = [part for start in ("train", "test") for part in _folders(root) if _is_part(part, start)]
@@ -30,14 +31,17 @@ def load_people(path: Location = None) -> Bunch:
     ]
     if not clips:
         raise FileNotFoundError(f"{root} holds no person's folder with videos or images in it.")
-    rows = []
+    rows, errors = [], {}
     for number, (name, clip) in enumerate(clips):
-        faces = list(_faces(read_video(clip), detector))
-        if not faces:
-            raise ValueError(f"No face was found in {clip}.")
-        rows += [(face, name, number) for face in faces]
+        try:
+            rows += [(face, name, number) for face in _faces(clip, detector)]
+        except ValueError as error:
+            warnings.warn(f"A sequence was left out. {error}", stacklevel=2)
+            errors[clip.relative_to(root).as_posix()] = error
+    if not rows:
+        raise ValueError(f"No sequence in {root} shows a face.")
     images, subject, sequence = map(np.array, zip(*rows, strict=True))
-    return Bunch(images=images, subject=subject, sequence=sequence)
+    return Bunch(images=images, subject=subject, sequence=sequence, errors=errors)
 
 
 def _is_part(folder: Path, start: str) -> bool:
@@ -56,8 +60,12 @@ def _clips(folder: Path) -> list[Path]:
     return (videos or photographs) + [clip for child in _folders(folder) for clip in _clips(child)]
 
 
-def _faces(frames: Iterable[np.ndarray], detector: FaceDetector) -> Iterator[np.ndarray]:
-    for frame in frames:
+def _faces(clip: Path, detector: FaceDetector) -> list[np.ndarray]:
+    crops = []
+    for frame in read_video(clip):
         boxes = detector(frame)[:, :4]
         if len(boxes) and (face := detector.look(frame, boxes[boxes[:, 3].argmax()])):
-            yield to_grey(crop(frame, face.window, CROP_SIZE))
+            crops.append(to_grey(crop(frame, face.window, CROP_SIZE)))
+    if not crops:
+        raise ValueError(f"No face was found in {clip}.")
+    return crops

@@ -180,7 +180,10 @@ def test_a_folder_per_person_with_training_first(tmp_path, model_home):
     for seed, file in enumerate(["training/Zoë/z.mp4", "testing/Zoë/a.mp4", "training/bo/b.mp4"]):
         write_video(tmp_path / file, make_face_clip(seed, 2).frames)
     (tmp_path / "training/bo/notes.txt").write_text("stray")
-    data = load_people(tmp_path)
+    (tmp_path / "testing/Zoë/cut.avi").write_bytes(b"RIFF")
+    with pytest.warns(UserWarning, match="left out"):
+        data = load_people(tmp_path)
+    assert list(data.errors) == ["testing/Zoë/cut.avi"]
     assert data.images.shape == (6, 64, 64)
     assert data.subject[::2].tolist() == ["Zoë", "bo", "Zoë"]
     assert data.sequence.tolist() == [0, 0, 1, 1, 2, 2]

@@ -5,12 +5,15 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 import skappear.conf
 from hydra import compose, initialize_config_module
+from hydra.utils import get_object
+from omegaconf import OmegaConf
 from skappear.eval import Task, evaluate, print_tables, write_report
 from skappear.eval.cli import dask_cluster
 from skappear.eval.tasks import Tracking
@@ -53,15 +56,17 @@ class Draw(Task):
     def run(self, make, case):
         if os.environ.get("INTERRUPT_AT") == case.name:
             raise KeyboardInterrupt
-        return {"token": np.array([int.from_bytes(os.urandom(6)), 1 / make()["divisor"]])}
+        return {"token": np.array([int.from_bytes(os.urandom(6)), make()["parameter"]])}
 
     def score(self, case, raw):
         return {"token": float(raw["token"][0])}
 
 
-def tokens(folder, task=None, dataset=None, divisor=1, **options):
+def tokens(folder, task=None, dataset=None, parameter=1, **options):
     task = task or Draw()
-    results = evaluate(task, dataset or task.generate(), {"m": {"divisor": divisor}}, raw=folder, **options)
+    results = evaluate(
+        task, dataset or task.generate(), {"m": {"parameter": parameter}}, raw=folder, **options
+    )
     return {run.scores["token"] for run in results.runs}
 
 
@@ -70,7 +75,12 @@ def test_results_are_reused_only_for_the_same_settings(tmp_path):
     assert len(first) == 3
     assert tokens(tmp_path) == first
     assert tokens(tmp_path, only=["b"]) < first
-    for change in ({"divisor": 2}, {"task": Draw(1)}, {"dataset": {"a": Number("a", 7)}}, {"resume": False}):
+    for change in (
+        {"parameter": 2},
+        {"task": Draw(1)},
+        {"dataset": {"a": Number("a", 7)}},
+        {"resume": False},
+    ):
         assert not tokens(tmp_path, **change) & first
 
 
@@ -82,6 +92,14 @@ def test_a_changed_input_file_or_damaged_result_is_run_again(tmp_path):
     second = tokens(tmp_path / "raw", dataset=dataset)
     (tmp_path / "video").write_text("newer")
     assert len(first | second | tokens(tmp_path / "raw", dataset=dataset)) == 3
+
+
+def test_a_change_to_the_users_code_is_run_again(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mine", SimpleNamespace(__file__=str(tmp_path / "mine.py")))
+    (tmp_path / "helper.py").write_text("STEP = 1")
+    first = tokens(tmp_path / "raw")
+    (tmp_path / "helper.py").write_text("STEP = 2")
+    assert not tokens(tmp_path / "raw") & first
 
 
 def test_an_interrupted_run_keeps_its_longest_jobs_and_resumes(tmp_path, monkeypatch):
@@ -125,6 +143,7 @@ def test_names_stay_text_in_every_output(tmp_path, capsys):
     assert len(list(tmp_path.glob("*.npz"))) == 2
 
 
+@pytest.mark.filterwarnings("ignore:Sending large graph")
 def test_a_dask_cluster_gives_the_same_results():
     distributed = pytest.importorskip("distributed")
 
@@ -141,7 +160,7 @@ def test_a_dask_cluster_gives_the_same_results():
 
     clips = Tracking().generate()
     cluster = distributed.LocalCluster(
-        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )
     with cluster, dask_cluster(cluster.scheduler_address):
         on_cluster = boxes()
@@ -153,9 +172,6 @@ def test_a_dask_cluster_gives_the_same_results():
     "file", sorted(Path(skappear.conf.__file__).parent.glob("*/*.yaml")), ids=lambda f: f.stem
 )
 def test_every_configuration_names_something_that_exists(file):
-    from hydra.utils import get_object
-    from omegaconf import OmegaConf
-
     with initialize_config_module("skappear.conf", version_base="1.3"):
         text = OmegaConf.to_yaml(compose("config", [f"{file.parent.name}={file.stem}"]))
     assert all(callable(get_object(line.split()[-1])) for line in text.splitlines() if "_target_" in line)
@@ -189,7 +205,7 @@ def scores_in(folder):
     return [(row["case"], row["AUC"]) for row in json.loads((folder / "results.json").read_bytes())["cases"]]
 
 
-def test_a_sweep_over_workers_survives_a_corrupt_sequence(command, tmp_path):
+def test_a_sweep_over_workers_survives_a_corrupt_sequence_and_resumes(command, tmp_path):
     done = command("parallel.n_jobs=1,2", "resume=false", "output=step-${method.wanderer.step}", "--multirun")
     assert done.returncode == 1 and "Traceback" not in done.stderr
     one, two = tmp_path / "step-1/0", tmp_path / "step-1/1"
@@ -197,11 +213,5 @@ def test_a_sweep_over_workers_survives_a_corrupt_sequence(command, tmp_path):
     assert [case for case, _ in scores_in(two)] == ["a", "b"]
     assert "wanderer on corrupt failed" in (two / "skappear-eval.log").read_text(encoding="utf-8")
 
-
-def test_the_command_resumes_until_the_users_code_changes(command, tmp_path):
-    assert "1 runs to do, 0 reused" in command("only=a").stderr
-    assert "1 runs to do, 1 reused" in command("only=[a,b]").stderr
-    (tmp_path / "mine/wandering.py").write_text(WANDERER.replace("+=", "-="))
-    done = command("only=a")
-    assert "1 runs to do, 0 reused" in done.stderr
-    assert done.returncode == 0 and "wanderer" in done.stdout
+    again = command("only=[a,b]")
+    assert again.returncode == 0 and "0 runs to do, 2 reused" in again.stderr and "wanderer" in again.stdout

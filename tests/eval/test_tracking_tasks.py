@@ -21,7 +21,7 @@ def footage():
     frames = np.zeros((N_FRAMES, 40, 260, 3), np.uint8)
     for k, frame in enumerate(frames):
         frame[10:30, 2 * k : 2 * k + 10] = 255
-    return Footage(frames, 10, range(N_FRAMES))
+    return Footage.of_array(frames, 10)
 
 
 class Still:

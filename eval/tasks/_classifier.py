@@ -15,7 +15,7 @@ from .._task import accepts
 from ._splits import Crops
 
 
-class Recogniser:
+class CropClassifier:
     """A classifier, or a pipeline that ends in one, as its features and its last step.
 
     A first step whose tags admit 3-D input gets the crops; any other gets their pixels in a row.

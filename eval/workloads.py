@@ -13,9 +13,8 @@ from skappear.datasets import make_crossing, make_faces, make_walker
 from skappear.dynamics import Basis, minimal_gain
 from skappear.geometry import to_grey
 
-from .._task import tell
-from ..tasks._enrolment import Recogniser
-from ..tasks._splits import Crops
+from ._task import tell
+from .tasks import CropClassifier, Crops
 
 Calls = Iterator[Callable[[], Any]]
 
@@ -83,7 +82,7 @@ def recognitions(model: Any, n_people: int, n_frames: int) -> Calls:
     crops = Crops(
         np.array([to_grey(image) for image in enrolled.images]), enrolled.subject, enrolled.sequence
     )
-    answer = Recogniser(model, None).enrol(crops).live()
+    answer = CropClassifier(model, None).enrol(crops).live()
     yield from _after_warm_up(partial(answer, to_grey(image)) for image in tested.images)
 
 
