@@ -6,6 +6,7 @@ import math
 import os
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,16 +40,18 @@ def write_archive(
     for name, array in arrays.items():
         if array.dtype.kind not in _PLAIN_KINDS:
             raise TypeError(f"A model file holds numbers and text, but {name!r} has dtype {array.dtype}.")
-    text = json.dumps({"format": _FORMAT, "version": FORMAT_VERSION, "arrays": [*arrays], "content": header})
+    content = json.loads(json.dumps(header))
     # Following a link keeps it a link, and leaves no older copy behind at its target.
     target = Path(path).resolve()
     try:
         with _replacing(target) as file:
             with zipfile.ZipFile(file, "w") as archive:
-                archive.writestr(zipfile.ZipInfo(_HEADER), text)
                 for name, array in arrays.items():
                     with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                         np.lib.format.write_array(member, array, version=(1, 0), allow_pickle=False)
+                seal = _seal(content, archive.infolist())
+                whole = {"format": _FORMAT, "version": FORMAT_VERSION, "seal": seal, "content": content}
+                archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(whole))
             _check_size(archive, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
@@ -62,8 +65,11 @@ def read_archive(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str
         with refusing_damage(path), zipfile.ZipFile(file) as archive:
             _check_size(archive, path)
             header = _read_header(archive, path)
-            members = {name: archive.getinfo(f"{name}.npy") for name in header["arrays"]}
-            return dict(header["content"]), {name: _read_array(archive, members[name]) for name in members}
+            members = [member for member in archive.infolist() if member.filename != _HEADER]
+            if header["seal"] != _seal(header["content"], members):
+                raise ValueError("its contents were changed after it was saved")
+            arrays = {m.filename.removesuffix(".npy"): _read_array(archive, m) for m in members}
+            return dict(header["content"]), arrays
 
 
 @contextmanager
@@ -102,6 +108,12 @@ def _replacing(target: Path) -> Iterator[IO[bytes]]:
         Path(draft).replace(target)
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+def _seal(content: object, members: list[zipfile.ZipInfo]) -> int:
+    """Return a checksum that ties the header to the arrays; zip's own only cover each member alone."""
+    checksums = sorted((member.filename, member.CRC) for member in members)
+    return zlib.crc32(json.dumps([content, checksums]).encode())
 
 
 def _check_size(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> None:

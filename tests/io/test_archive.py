@@ -35,12 +35,16 @@ def assert_whole(path):
         np.testing.assert_array_equal(arrays[name], array, strict=True)
 
 
-def rewrite(path, replaced):
+def rewrite(path, replaced, sealed=True):
     with zipfile.ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()} | replaced
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        header = json.loads(members.pop("header.json"))
         for name, content in members.items():
             archive.writestr(name, content)
+        if sealed:
+            header["seal"] = _archive._seal(header.get("content"), archive.infolist())
+        archive.writestr("header.json", json.dumps(header))
 
 
 def test_round_trip_is_an_npz_at_exactly_that_path(path):
@@ -94,7 +98,7 @@ def test_object_arrays_are_neither_written_nor_unpickled(path):
     pickled = io.BytesIO()
     np.save(pickled, np.array([Trap()]))
     rewrite(path, {"matrix.npy": pickled.getvalue()})
-    with pytest.raises(ModelFileError, match="damaged"):
+    with pytest.raises(ModelFileError, match="not a plain array"):
         read_archive(path)
     assert not path.with_name("ran").exists()
 
@@ -111,6 +115,16 @@ def test_foreign_files_are_named_as_such(tmp_path):
 def test_a_later_version_asks_for_an_upgrade(path):
     rewrite(path, {"header.json": json.dumps({"format": "skappear", "version": 2})})
     with pytest.raises(ModelFileError, match=r"version 2.*upgrade"):
+        read_archive(path)
+
+
+def test_repacking_is_harmless_but_a_swapped_array_is_noticed(path):
+    rewrite(path, {}, sealed=False)
+    assert_whole(path)
+    other = io.BytesIO()
+    np.save(other, np.zeros((3, 4), np.float32))
+    rewrite(path, {"matrix.npy": other.getvalue()}, sealed=False)
+    with pytest.raises(ModelFileError, match="changed after it was saved"):
         read_archive(path)
 
 
