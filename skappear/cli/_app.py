@@ -48,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command and exit. Bad input ends in one line on standard error and a non-zero status."""
     # OpenCV's own log would add lines to ours.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    # Importing makes a great many objects that last; fewer collections save a tenth of the start-up.
+    # Importing makes a great many objects that last; fewer collections shorten the start-up.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # Asked to terminate, a command closes its files as it does on Ctrl-C.
     usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 if TYPE_CHECKING:
+    from ..geometry import Box
     from ..io import TimedFrame, Video
 
 Source = Annotated[
@@ -41,6 +42,17 @@ FrameRate = Annotated[
 def say(message: str) -> None:
     """Tell the user something on one line of standard error, which leaves standard output to results."""
     print(" ".join(message.split("\n")), file=sys.stderr)
+
+
+def parse_box(text: str | None, option: str) -> "Box | None":
+    """Return the box that `option` gave as X,Y,W,H, if it was given."""
+    if text is None:
+        return None
+    try:
+        x, y, w, h = map(float, text.strip("()[] ").replace(",", " ").split())
+    except ValueError:
+        raise ValueError(f"{option} takes four numbers, X,Y,W,H; got {text!r}.") from None
+    return x, y, w, h
 
 
 def output_or_terminal(output: Path | None, *other_outputs: object) -> Path | None:

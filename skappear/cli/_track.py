@@ -17,6 +17,7 @@ from ._common import (
     Start,
     Summary,
     output_or_terminal,
+    parse_box,
     progress,
     say,
 )
@@ -74,7 +75,7 @@ def track(
         raise ValueError("--configuration goes with --box.")
     if box is not None and detect_every != 1:
         raise ValueError("--detect-every goes with --faces or --people.")
-    first_box, area = _parse_box(box, "--box"), _parse_box(region, "--region")
+    first_box, area = parse_box(box, "--box"), parse_box(region, "--region")
 
     from ..io import read_video
     from ..viz import Recorder
@@ -104,17 +105,7 @@ def track(
         if not has_found:
             raise ValueError(f"{'No face' if faces else 'Nobody'} was found in {footage.name}.")
     seconds = perf_counter() - began
-    say(f"Frames: {recorder.n_frames}, in {seconds:.1f} s. Tracks: {len(recorder.tracks.sightings)}.")
-
-
-def _parse_box(text: str | None, option: str) -> "Box | None":
-    if text is None:
-        return None
-    try:
-        x, y, w, h = map(float, text.strip("()[] ").replace(",", " ").split())
-    except ValueError:
-        raise ValueError(f"{option} takes four numbers, X,Y,W,H; got {text!r}.") from None
-    return x, y, w, h
+    say(f"Frames: {recorder.n_frames}, in {seconds:.1f} s. Tracks: {recorder.n_tracks}.")
 
 
 def _one_target(box: "Box", target: str, configuration: str, frame_rate: float) -> Follow:

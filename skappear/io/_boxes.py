@@ -71,8 +71,9 @@ def _nobody() -> np.ndarray:
 
 def write_mot(path: str | Path, rows: Iterable[Iterable[float]]) -> None:
     """Write rows ``(frame, id, x, y, w, h, score)`` in the form that TrackEval reads."""
-    Path(path).write_text("".join(mot_line(*row) for row in rows), encoding="utf-8")
+    Path(path).write_text("".join(map(mot_line, rows)), encoding="utf-8")
 
 
-def mot_line(frame: float, track_id: float, x: float, y: float, w: float, h: float, score: float) -> str:
+def mot_line(row: Iterable[float]) -> str:
+    frame, track_id, x, y, w, h, score = row
     return f"{frame + 1:.0f},{track_id:.0f},{x + 1:.2f},{y + 1:.2f},{w:.2f},{h:.2f},{score:.4f},-1,-1,-1\n"

@@ -49,6 +49,6 @@ def staged(path: Path, is_worth_keeping: Callable[[], bool] = lambda: False) -> 
         elif isinstance(error, KeyboardInterrupt):
             draft.replace(path)
         else:
-            error.add_note(f"The results so far are in {draft}.")
+            error.add_note(f"(results so far: {draft.name})")
         raise
     draft.replace(path)

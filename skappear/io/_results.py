@@ -51,7 +51,7 @@ class ResultsWriter:
                 row = [number, f"{time:.4f}", track.id, *box, track.status, f"{track.confidence:.3f}"]
                 self._csv.writerow(row + _name_cells(identity) if self._names else row)
             elif track.status == "visible":
-                self._file.write(mot_line(number, track.id, *track.box, score=track.confidence))
+                self._file.write(mot_line((number, track.id, *track.box, track.confidence)))
         self._file.flush()
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 # In order of precedence: with any of the first three, a comma may be a decimal mark.
 _SEPARATORS = (";", "|", "\t", ",")
@@ -37,9 +38,9 @@ class Table(NamedTuple):
     values: np.ndarray
     lines: list[int]
 
-    def require(self, is_valid: np.ndarray, rule: str) -> None:
+    def require(self, is_valid: ArrayLike, rule: str) -> None:
         """Raise an error naming the first row's line that is not valid."""
-        if not is_valid.all():
+        if not np.all(is_valid):
             raise ValueError(f"{self.path}, line {self.lines[int(np.argmin(is_valid))]}: {rule}.")
 
 

@@ -48,7 +48,7 @@ class VideoWriter:
             self._origin = time
         if image.shape[:2] != (self._stream.height, self._stream.width):
             image = cv2.resize(image, (self._stream.width, self._stream.height), interpolation=cv2.INTER_AREA)
-        planes = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
+        planes: np.ndarray = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
         picture = av.VideoFrame.from_ndarray(planes, format="yuv420p")
         self._tick = max(round((time - self._origin) * _TICKS_PER_SECOND), self._tick + 1)
         picture.pts, picture.time_base = self._tick, Fraction(1, _TICKS_PER_SECOND)

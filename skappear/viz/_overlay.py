@@ -64,7 +64,7 @@ class Overlay:
 
     def _extend_trail(self, track_id: int, point: np.ndarray, time: float) -> np.ndarray:
         trail = self._trails[track_id]
-        trail.append((time, *point))
+        trail.append((time, point[0], point[1]))
         while trail[0][0] < time - self.trail:
             trail.popleft()
         return np.array(trail)[:, 1:]

@@ -55,9 +55,8 @@ class Recorder:
 
     Attributes
     ----------
-    tracks : TrackSummary
-        What has been seen so far.
-    n_frames : int
+    n_frames, n_tracks : int
+        How many have been reported so far.
     """
 
     def __init__(
@@ -88,8 +87,12 @@ class Recorder:
         self._overlay = Overlay()
         self._rows: ResultsWriter | None = None
         self._film: VideoWriter | None = None
-        self.tracks = TrackSummary()
+        self._tracks = TrackSummary()
         self.n_frames = 0
+
+    @property
+    def n_tracks(self) -> int:
+        return self._probation.n_passed
 
     def __enter__(self) -> Self:
         with ExitStack() as files:
@@ -120,7 +123,8 @@ class Recorder:
         if self._region is not None:
             results = within(as_box(self._region, frame.image.shape), results)
         self.n_frames += 1
-        self.tracks.add(frame, results)
+        if self._summary is not None:
+            self._tracks.add(frame, results)
         self._probation.add(frame.number, frame.time, results)
         self._write_rows()
         if self._film is not None or self._show:
@@ -133,19 +137,18 @@ class Recorder:
     def _draft(self, path: Path | None, files: ExitStack) -> Path | None:
         if path is None or path == _STANDARD_OUTPUT:
             return path
-        return files.enter_context(staged(path, lambda: bool(self.tracks.sightings)))
+        return files.enter_context(staged(path, lambda: self._probation.has_seen_any))
 
     def _write_rows(self, *, is_last: bool = False) -> None:
         for number, time, results in self._probation.release(is_last=is_last):
             if self._rows is not None:
                 self._rows.write(number, time, results)
-        if is_last:
-            sightings = self.tracks.sightings
-            self.tracks.sightings = {id: sightings[id] for id in sightings if self._probation.has_passed(id)}
 
     def _write_summary(self, path: Path) -> None:
+        sightings = self._tracks.sightings
+        self._tracks.sightings = {id: sightings[id] for id in sightings if self._probation.has_passed(id)}
         if self.n_frames:
-            path.write_text(self.tracks.to_html(self._video.name), encoding="utf-8", errors="replace")
+            path.write_text(self._tracks.to_html(self._video.name), encoding="utf-8", errors="replace")
 
 
 def _open_text(path: Path, files: ExitStack) -> TextIO:

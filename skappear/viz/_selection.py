@@ -34,6 +34,14 @@ class Probation:
         }
         self._waiting.append((number, time, results))
 
+    @property
+    def n_passed(self) -> int:
+        return sum(map(self.has_passed, self._seen))
+
+    @property
+    def has_seen_any(self) -> bool:
+        return bool(self._seen)
+
     def has_passed(self, track_id: int) -> bool:
         return self._seen[track_id] >= self._n_frames
 

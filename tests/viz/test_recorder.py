@@ -72,10 +72,11 @@ def test_short_tracks_are_left_out_and_lasting_ones_keep_their_first_rows(video,
         [track(1)],
         [track(3)],
     ]
-    recorder = record(video, results, output=tmp_path / "a.csv", min_length=0.3)
+    recorder = record(video, results, output=tmp_path / "a.csv", summary=tmp_path / "a.html", min_length=0.3)
     assert [row["frame"] + row["id"] for row in rows_of(tmp_path / "a.csv")] == ["01", "11", "21", "31"]
-    (only,) = recorder.tracks.sightings.values()
-    assert (only.id, only.first_seen, only.last_seen, only.n_frames) == (1, 0, pytest.approx(0.3), 3)
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert recorder.n_tracks == page.count('alt="Track') == 1
+    assert "<td>0:00:00.0</td><td>0:00:00.3</td><td>3</td>" in page
 
 
 def test_a_region_keeps_tracks_while_their_centre_is_inside(video, tmp_path):
