@@ -24,6 +24,10 @@ _TESTED_FRAMES = 20
 _FRAMES_BETWEEN_TESTS = 4
 # A forecast code is never exact, so the mean of the frames near it is a better guess than any one of them.
 _SMOOTHING = 1.0
+# No two strides are alike: codes are allowed this much noise, however regular the last few were.
+_MIN_NOISE = 0.25
+# The paper's, and the third, which the embedding's last axis often follows.
+_HARMONICS = (0.5, 1, 2, 3, 4)
 
 
 class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
@@ -175,7 +179,7 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
         self._range = [float(self._rows.min()), float(self._rows.max())]
 
     def _dynamics(self, codes: np.ndarray, times: np.ndarray) -> CFDynamicsIdentifier:
-        default = CFDynamicsIdentifier(degree=0, method="parametric")
+        default = CFDynamicsIdentifier(harmonics=_HARMONICS, degree=0, method="parametric", min_noise=_MIN_NOISE)
         dynamics = default if self.dynamics is None else clone(self.dynamics)
         return dynamics.fit(_with_gaps(codes, times - times[0]))
 

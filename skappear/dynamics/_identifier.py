@@ -37,17 +37,20 @@ class CFDynamicsIdentifier(BaseEstimator):
         input it is None.
     alternating : bool, default=False
         Add the mode (−1)^t, the paper's z/(z + 1).
-    method : {"auto", "two-stage", "joint", "parametric"}, default="auto"
-        "joint" finds the amplitudes in the convex program, as the paper does. "two-stage" takes them from
-        weighted least squares, which forecasts better. "parametric" is the same, but leaves the residual
-        out of its forecasts and solves the program only when something else needs it. "auto" is "joint" for
-        a known input and otherwise "two-stage".
+    method : {"two-stage", "joint", "parametric"}, default="two-stage"
+        "joint" finds the amplitudes in the convex program, as the paper does. "two-stage" takes them, and a
+        known input's first response terms, from least squares, which forecasts better. "parametric" is the
+        same, but leaves an impulse's residual out of its forecasts, so it solves the program only when
+        bounds, a test or the realisation need it.
     rho : float, optional
-        ρ, the residual's rate of decay; by default tenfold across the window.
+        ρ, the residual's rate of decay; by default tenfold across the window or, for a known input, across
+        the terms of its response that stand above the noise.
     gain_bound : float, optional
         K; by default twice the least that fits. Data that need more are an error.
     noise_bound : float, optional
         ε; by default three standard deviations.
+    min_noise : float, optional
+        The least standard deviation assumed, so that a very regular window does not make too strict a prior.
     noise_norm : {"linf", "l2"}, default="linf"
         Whether ε bounds each sample's noise or the Euclidean length of the whole window's.
     window : int, optional
@@ -72,10 +75,11 @@ class CFDynamicsIdentifier(BaseEstimator):
         frequency: float | None = None,
         degree: int | str | None = "auto",
         alternating: bool = False,
-        method: str = "auto",
+        method: str = "two-stage",
         rho: float | None = None,
         gain_bound: float | None = None,
         noise_bound: float | None = None,
+        min_noise: float | None = None,
         noise_norm: str = "linf",
         window: int | None = None,
         reduction_tolerance: float | None = None,
@@ -89,6 +93,7 @@ class CFDynamicsIdentifier(BaseEstimator):
         self.rho = rho
         self.gain_bound = gain_bound
         self.noise_bound = noise_bound
+        self.min_noise = min_noise
         self.noise_norm = noise_norm
         self.window = window
         self.reduction_tolerance = reduction_tolerance
@@ -97,7 +102,7 @@ class CFDynamicsIdentifier(BaseEstimator):
     def fit(self, X: ArrayLike, y: None = None, inputs: ArrayLike | None = None) -> Self:
         """Identify the system from `X` ``(T, k)``, in which NaN marks a missing sample.
 
-        `inputs` ``(T,)`` drive a system that starts at rest; by default an impulse does.
+        `inputs` ``(T,)`` drive the system; by default an impulse does.
         """
         samples = check_array(X, dtype=float, ensure_all_finite="allow-nan", estimator=self)
         if self.window is None:
@@ -216,7 +221,7 @@ class CFDynamicsIdentifier(BaseEstimator):
     def _identify(self, samples: np.ndarray, inputs: np.ndarray | None, window: int, n_seen: int) -> None:
         settings = Settings(**{name: getattr(self, name) for name in Settings.__dataclass_fields__})
         recent = None if inputs is None else inputs[-window:].copy()
-        self.model_ = WindowModel.identify(samples[-window:], recent, settings, at_rest=n_seen <= window)
+        self.model_ = WindowModel.identify(samples[-window:], recent, settings)
         self.window_, self.n_samples_seen_ = window, n_seen
 
     def _check_next(self, X: ArrayLike) -> np.ndarray:

@@ -14,6 +14,7 @@ from scipy.linalg import lapack
 _MAX_ITERATIONS = 60
 _TO_BOUNDARY = 0.9  # the share of the longest step that is taken
 _BACKTRACK = 0.8
+_FIRST_SLACK = 0.05
 _SHORTEST_STEP = 1e-8
 _DUAL_TOLERANCE = 1e-4
 _SMALLEST_GAIN = 1e-3  # in units of ε; below it the tolerance is absolute
@@ -50,31 +51,48 @@ def interior_point(
 ) -> tuple[np.ndarray, float] | None:
     """Minimise K subject to ``‖response @ g + basis @ p − target‖ ≤ 1``, for an orthonormal `basis`.
 
-    Returns x and the duality gap, or None if the method fails.
+    Returns x and a lower bound on the optimum, or None if the method fails. With a `threshold`, it stops once
+    the optimum is known to lie on one side of that; K is infinite if it has found no feasible point by then.
     """
     program = _Program(response, basis, target, norm)
     try:
-        point = program.start(_ridge_start(response, basis, target, norm))
+        unknowns, least = _ridge_start(response, basis, target, norm, threshold or np.inf)
+        if threshold is not None and least > threshold:
+            return np.append(unknowns, np.inf), least
+        point = program.start(unknowns)
         for _ in range(_MAX_ITERATIONS):
-            gain, gap = point.x[-1], point.gap
-            settled = threshold is not None and not gain - gap <= threshold <= gain
-            if (settled or gap <= tolerance * max(gain, _SMALLEST_GAIN)) and program.is_dual_feasible(point):
-                return point.x, gap
+            slacks = program.slacks(point.x)
+            gain = point.x[-1] if slacks.min() >= 0 else np.inf
+            least = point.x[-1] - point._replace(slacks=slacks).gap
+            settled = threshold is not None and not least <= threshold <= gain
+            if (settled or gain - least <= tolerance * max(least, _SMALLEST_GAIN)) and program.certifies(point):
+                return np.append(point.x[:-1], gain), least
             point = program.iterate(point)
     except np.linalg.LinAlgError:
         pass
     return None
 
 
-def _ridge_start(response: np.ndarray, basis: np.ndarray, target: np.ndarray, norm: float) -> np.ndarray:
-    """Return a small (g, p) well inside the noise bound. An exact fit can be huge for a known input."""
+def _ridge_start(
+    response: np.ndarray, basis: np.ndarray, target: np.ndarray, norm: float, limit: float
+) -> tuple[np.ndarray, float]:
+    """Return a small (g, p) well inside the noise bound, and a lower bound on K; stop if that passes `limit`.
+
+    An exact fit would be simpler, but can be huge for a known input. If none fits, a box starts from zero.
+    """
     remainder = response - basis @ (basis.T @ response)
     gram, moment = remainder.T @ remainder, remainder.T @ target
-    for ridge in gram.diagonal().max() * np.logspace(0, -15, 16):
+    for ridge in gram.diagonal().max() * np.logspace(0, -12, 13):
         scaled = lapack.dpotrs(_cholesky(gram + ridge * np.eye(len(gram))), moment)[0]
-        if np.linalg.norm(remainder @ scaled - target, norm) < _TO_BOUNDARY:
-            return np.concatenate([scaled, -basis.T @ (response @ scaled)])
-    raise np.linalg.LinAlgError("No feasible start.")
+        misfit = target - remainder @ scaled
+        # Along the misfit, what noise cannot explain must come from g, and ‖g‖₂ ≤ K.
+        unexplained = misfit @ target - np.linalg.norm(misfit, 2 if norm == 2 else 1)
+        least = float(unexplained / max(np.linalg.norm(misfit @ remainder), np.finfo(float).eps))
+        if least > limit or np.linalg.norm(misfit, norm) < _TO_BOUNDARY:
+            return np.concatenate([scaled, -basis.T @ (response @ scaled)]), least
+    if norm == 2:
+        raise np.linalg.LinAlgError("No feasible start.")
+    return np.zeros(len(gram) + basis.shape[1]), 0.0
 
 
 class _Program:
@@ -91,11 +109,11 @@ class _Program:
     def start(self, unknowns: np.ndarray) -> _Point:
         x = np.append(unknowns, 0.0)
         x[-1] = 1.5 * np.abs(np.linalg.eigvalsh(self._cones(x)[0])).max() + 1
-        slacks, share = self._slacks(x), 1 / (2 * self.length)
+        slacks, share = self.slacks(x).clip(_FIRST_SLACK), 1 / (2 * self.length)
         duals = np.stack([self.identity, self.identity]) * share
         return _Point(x, self._cones(x), slacks, duals, np.full(len(slacks), x[-1] * share))
 
-    def is_dual_feasible(self, point: _Point) -> bool:
+    def certifies(self, point: _Point) -> bool:
         """Whether the gap is a certificate. In the box it always is: every step keeps the duals feasible."""
         if not self.is_ball:
             return True
@@ -108,9 +126,13 @@ class _Program:
         jacobian = self._jacobian(point.x)
         factor = _cholesky(self._newton_matrix(point, inverses, jacobian))
 
+        # Zero unless the start lay outside the box; each step then takes a share of it away.
+        violation = self.slacks(point.x) - point.slacks
+        pull = point.multipliers * violation / point.slacks
+
         def direction(cone_goal: np.ndarray, slack_goal: np.ndarray) -> _Point:
-            x = lapack.dpotrs(factor, self._stationarity(cone_goal, slack_goal, jacobian))[0]
-            cones, slacks = self._cones(x), -(jacobian @ x)
+            x = lapack.dpotrs(factor, self._stationarity(cone_goal, slack_goal - pull, jacobian))[0]
+            cones, slacks = self._cones(x), violation - jacobian @ x
             duals = cone_goal - point.duals @ cones @ inverses
             multipliers = slack_goal - point.multipliers * (1 + slacks / point.slacks)
             return _Point(x, cones, slacks, (duals + duals.mT) / 2 - point.duals, multipliers)
@@ -129,7 +151,7 @@ class _Program:
     def _cones(self, x: np.ndarray) -> np.ndarray:
         return _SIGNS * np.append(x[: self.length], 0.0)[self.indices] + x[-1] * self.identity
 
-    def _slacks(self, x: np.ndarray) -> np.ndarray:
+    def slacks(self, x: np.ndarray) -> np.ndarray:
         misfit = self.model @ x - self.target
         return np.array([1 - misfit @ misfit]) / 2 if self.is_ball else 1 - np.concatenate([misfit, -misfit])
 
@@ -166,11 +188,12 @@ class _Program:
         dual = share * _longest_step(point.duals, move.duals, point.multipliers, move.multipliers, 1 / share)
         if self.is_ball:
             primal = dual = min(primal, dual)
-            while self._slacks(point.x + primal * move.x)[0] < point.slacks[0] / 5:
+            while self.slacks(point.x + primal * move.x)[0] < point.slacks[0] / 5:
                 primal = dual = primal * _BACKTRACK
         x = point.x + primal * move.x
         duals, multipliers = point.duals + dual * move.duals, point.multipliers + dual * move.multipliers
-        return _Point(x, point.cones + primal * move.cones, self._slacks(x), duals, multipliers)
+        slacks = self.slacks(x) if self.is_ball else point.slacks + primal * move.slacks
+        return _Point(x, point.cones + primal * move.cones, slacks, duals, multipliers)
 
 
 def _longest_step(

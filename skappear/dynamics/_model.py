@@ -1,28 +1,20 @@
 """One window of samples and the system identified from it. Times count from the window's first sample."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ._basis import Basis
+from ._basis import Basis, lower_toeplitz
 from ._bounds import driven_intervals, impulse_intervals
-from ._parametric import (
-    FIT_NOISE,
-    GAIN_MARGIN,
-    PRIOR_NOISE,
-    ParametricFit,
-    default_rho,
-    fit_driven,
-    fit_parametric,
-)
+from ._driven import fit_driven
+from ._parametric import FIT_NOISE, GAIN_MARGIN, PRIOR_NOISE, ParametricFit, default_rho, fit_parametric
 from ._program import Interpolation, minimal_gain
 from ._realisation import StateSpace, add_per_output, balanced_truncation, central_interpolant
 from ._selection import choose_basis
 from ._settings import Settings
 
-_DRIVEN_FIT_NOISE = 2.0  # in σ. Fitting the noise through a known input takes an exponentially large gain.
-_SETTLING_SHARE = 0.25  # of a driven window that starts in motion, whose outputs earlier inputs still shape
+_LARGEST_VALUE = 1e100
 _VANISHED = 1e16  # after decaying this much, the residual is zero
 _LARGEST_DECAY = 1e3  # across the samples of one consistency program; more makes it ill-conditioned
 _MOST_NEW_SAMPLES = 100  # in one consistency program; later ones meet only the interval test
@@ -40,28 +32,27 @@ class Residual:
 
 @dataclass
 class WindowModel:
-    """The parametric fit of a window, and the convex program's solution once it has been asked for."""
+    """The parametric fit of a window, and the convex program's solution once it has been asked for.
+
+    `inputs` ``(T,)`` and `taps` ``(T, k)``, the least-squares impulse response, are None for an impulse.
+    """
 
     fit: ParametricFit
     inputs: np.ndarray | None
+    taps: np.ndarray | None
     settings: Settings
     solved: Residual | None = None
 
     @classmethod
-    def identify(
-        cls, samples: np.ndarray, inputs: np.ndarray | None, settings: Settings, at_rest: bool
-    ) -> Self:
+    def identify(cls, samples: np.ndarray, inputs: np.ndarray | None, settings: Settings) -> Self:
         """Identify the system from `samples` ``(T, k)`` and their `inputs`, or an impulse."""
         samples = np.array(samples, order="C")
-        if inputs is not None and not at_rest:
-            samples[: int(_SETTLING_SHARE * len(samples))] = np.nan
         if (empty := np.isnan(samples).all(axis=0)).any():
-            raise ValueError(
-                f"Column {empty.argmax()} is missing from all of the last {len(samples)} samples."
-            )
-        if settings.method == "auto":
-            settings = replace(settings, method="two-stage" if inputs is None else "joint")
-        model = cls(_first_stage(samples, inputs, settings), inputs, settings)
+            raise ValueError(f"Column {empty.argmax()} is missing from the last {len(samples)} samples.")
+        if (largest := np.nanmax(np.abs(samples))) > _LARGEST_VALUE:
+            raise ValueError(f"X holds values up to {largest:.3g}, too large to square: scale it.")
+        fit, taps = _first_stage(samples, inputs, settings)
+        model = cls(fit, inputs, taps, settings)
         if settings.method != "parametric":
             model.solved = model._solve()
         return model
@@ -126,7 +117,7 @@ class WindowModel:
         if (np.abs(following - centres) > radii + bounds).any():
             return False
         stop = self.length + _MOST_NEW_SAMPLES
-        if self.fit.rho > 1:
+        if self.fit.rho > 1 and inputs is None:
             stop = min(stop, max(int(np.log(_LARGEST_DECAY) / np.log(self.fit.rho)), self.length + 1))
         samples, inputs = samples[:stop], None if inputs is None else inputs[:stop]
         design = self.fit.basis.design(len(samples), inputs)
@@ -156,7 +147,7 @@ class WindowModel:
 
     def _solve(self) -> Residual:
         fit, given = self.fit, self.settings.gain_bound
-        bounds = self.noise_bound(fit.samples, FIT_NOISE if self.inputs is None else _DRIVEN_FIT_NOISE)
+        bounds = self.noise_bound(fit.samples, FIT_NOISE if self.inputs is None else PRIOR_NOISE)
         solutions = [self._solve_coordinate(k, bound) for k, bound in enumerate(bounds)]
         least = np.array([each.gain for each in solutions])
         return Residual(
@@ -170,10 +161,8 @@ class WindowModel:
 
     def _solve_coordinate(self, k: int, noise_bound: float) -> Interpolation:
         fit, limit = self.fit, self.settings.gain_bound or np.inf
-        if self.settings.method != "joint":
-            solution = self._interpolate(fit.residuals[:, k], None, self.inputs, noise_bound)
-            if solution.gain < limit:
-                return replace(solution, coefficients=fit.coefficients[:, k])
+        if self.settings.method != "joint" and (solution := self._second_stage(k, noise_bound)).gain < limit:
+            return solution
         # A given gain is refuted only by the joint program, and only at the prior's own noise bound.
         design = fit.basis.design(self.length, self.inputs)
         for bound in sorted({noise_bound, self.noise_bound(fit.samples)[k]}):
@@ -184,6 +173,17 @@ class WindowModel:
             f"The data are inconsistent with the prior: column {k} needs a gain of {solution.gain:.4g}, "
             f"and gain_bound is {limit:g}. Raise gain_bound or noise_bound, or lower rho."
         )
+
+    def _second_stage(self, k: int, noise_bound: float) -> Interpolation:
+        """Explain what the first stage left of coordinate `k`, keeping that stage's amplitudes."""
+        remainder, fitted = self.fit.residuals[:, k], np.zeros(self.length)
+        if self.inputs is not None and self.taps is not None:
+            remainder = remainder - lower_toeplitz(self.inputs) @ self.taps[:, k]
+            fitted = self.taps[:, k] * self.fit.rho ** np.arange(self.length)
+        solution = self._interpolate(remainder, None, self.inputs, noise_bound)
+        response = fitted + solution.scaled_response
+        gain = float(np.linalg.norm(lower_toeplitz(response), 2)) if fitted.any() else solution.gain
+        return Interpolation(gain, 0.0, self.fit.coefficients[:, k], response)
 
     def _systems(self) -> list[StateSpace]:
         residual, tolerance = self.residual, self.settings.reduction_tolerance
@@ -199,7 +199,9 @@ class WindowModel:
         return np.hstack([system.impulse_response(int(last) + 2) for system in self._systems()])
 
 
-def _first_stage(samples: np.ndarray, inputs: np.ndarray | None, settings: Settings) -> ParametricFit:
+def _first_stage(
+    samples: np.ndarray, inputs: np.ndarray | None, settings: Settings
+) -> tuple[ParametricFit, np.ndarray | None]:
     rho = float(settings.rho or default_rho(len(samples)))
     automatic = settings.degree == "auto"
     degree = (0 if inputs is None else None) if automatic else settings.degree
@@ -214,10 +216,10 @@ def _first_stage(samples: np.ndarray, inputs: np.ndarray | None, settings: Setti
     basis = choose_basis(samples, wanted, rho, try_ramp=automatic and inputs is None)
     # The solver needs some noise, even in exact data.
     spread, size = np.nanstd(samples, axis=0), np.nanmax(np.abs(samples), axis=0)
-    min_noise = np.maximum(1e-6 * spread, 1e-9 * np.where(size > 0, size, 1))
+    min_noise = np.maximum(1e-6 * spread, 1e-9 * np.where(size > 0, size, 1)).clip(settings.min_noise)
     if inputs is None:
-        return fit_parametric(samples, basis, rho, min_noise)
-    return fit_driven(samples, basis, rho, inputs, min_noise)
+        return fit_parametric(samples, basis, rho, min_noise), None
+    return fit_driven(samples, basis, settings.rho, inputs, min_noise)
 
 
 def _sample(outputs: np.ndarray, times: np.ndarray) -> np.ndarray:

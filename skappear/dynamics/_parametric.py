@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._basis import Basis, lower_toeplitz
+from ._basis import Basis
 from ._bounds import impulse_intervals
 from ._least_squares import TRANSIENTS, weighted_fits
 
@@ -15,7 +15,6 @@ PRIOR_NOISE = 3.0
 GAIN_MARGIN = 2.0
 
 _DECAY_OVER_WINDOW = 10.0
-_SAMPLES_PER_TAP = 4
 
 
 def default_rho(n_samples: int) -> float:
@@ -86,19 +85,3 @@ def fit_ramp(positions: np.ndarray, min_noise: float = 1e-6) -> ParametricFit:
     """
     positions = np.array(positions, dtype=float, order="C")
     return fit_parametric(positions, Basis(len(positions), degree=1), default_rho(len(positions)), min_noise)
-
-
-def fit_driven(
-    samples: np.ndarray, basis: Basis, rho: float, inputs: np.ndarray, min_noise: ArrayLike
-) -> ParametricFit:
-    """Fit `basis` to the response to known `inputs` ``(T,)``.
-
-    The first terms of the residual's impulse response are fitted with it, or they would count as noise.
-    """
-    design = basis.design(len(samples), inputs)
-    taps = lower_toeplitz(inputs)[:, : int(np.isfinite(samples).sum(axis=0).min()) // _SAMPLES_PER_TAP]
-    columns = np.ascontiguousarray(np.hstack([design, taps]))
-    fits, errors, counts = weighted_fits(columns[None], samples, rho, TRANSIENTS[:1])
-    noise = np.maximum(np.sqrt(errors[0, 0] * counts / np.maximum(counts - columns.shape[1], 1)), min_noise)
-    coefficients = fits[0, 0, :, : design.shape[1]].T
-    return ParametricFit(basis, rho, samples, samples - design @ coefficients, coefficients, noise)

@@ -18,6 +18,8 @@ from ._interior_point import hankel_indices, interior_point
 SOLVERS = ("structured", "clarabel", "scs")
 
 _RANK_TOLERANCE = 1e-10
+_LONGEST_FOR_CLARABEL = 50
+_MOST_SCS_ITERATIONS = 20_000
 
 
 class SolverError(RuntimeError):
@@ -31,7 +33,7 @@ class Interpolation:
     Attributes
     ----------
     gain : float
-        K, which `scaled_response` meets.
+        K, which `scaled_response` meets; infinite if a threshold was refuted before anything fitted.
     lower_bound : float
         No smaller gain fits.
     coefficients : ndarray of shape (n,)
@@ -96,16 +98,16 @@ def minimal_gain(
     if solver == "structured":
         scaled_threshold = None if threshold is None else threshold / noise_bound
         result = interior_point(response, basis, target, norm, tolerance, scaled_threshold)
-    solution, gap = result or _solve_with_cvxpy(response, basis, target, norm, solver, tolerance)
+    solution, least = result or _solve_with_cvxpy(response, basis, target, norm, solver, tolerance)
     scaled_response, amplitudes, (gain,) = np.split(solution * noise_bound, [length, -1])
-    lower_bound = max(gain - gap * noise_bound, 0.0)
+    lower_bound = max(least * noise_bound, 0.0)
     return Interpolation(float(gain), lower_bound, to_coefficients @ (fitted + amplitudes), scaled_response)
 
 
 def _solve_with_cvxpy(
     response: np.ndarray, basis: np.ndarray, target: np.ndarray, norm: float, solver: str, tolerance: float
 ) -> tuple[np.ndarray, float]:
-    """Return (g, p, K) in one vector, and how far K may lie above the optimum."""
+    """Return (g, p, K) in one vector, and a lower bound on the optimum."""
     import cvxpy as cp
 
     length = response.shape[1]
@@ -119,14 +121,14 @@ def _solve_with_cvxpy(
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Solution may be inaccurate")
             # Clarabel is the more accurate, but needs minutes and gigabytes for a long window.
-            if solver == "clarabel" or (solver == "structured" and length <= 50):
+            if solver == "clarabel" or (solver == "structured" and length <= _LONGEST_FOR_CLARABEL):
                 problem.solve(solver="CLARABEL")
             else:
-                problem.solve(solver="SCS", eps=tolerance)
+                problem.solve(solver="SCS", eps=tolerance, max_iters=_MOST_SCS_ITERATIONS)
     except cp.SolverError as error:
         raise SolverError(f"The CF program could not be solved. {advice}") from error
     if problem.status != cp.OPTIMAL:
         raise SolverError(f"The CF program is {problem.status}. {advice}")
     found = np.asarray(unknowns.value)
     reached = np.linalg.norm(lower_toeplitz(found[:length]), 2)
-    return np.append(found, reached), float(max(reached - problem.value, 0) + tolerance * reached)
+    return np.append(found, reached), float(problem.value) * (1 - tolerance)

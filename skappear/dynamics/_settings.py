@@ -11,11 +11,11 @@ from ._program import SOLVERS
 _CHOICES = {
     "degree": ("auto", 0, 1, 2, None),
     "alternating": (False, True),
-    "method": ("auto", "two-stage", "joint", "parametric"),
+    "method": ("two-stage", "joint", "parametric"),
     "noise_norm": ("linf", "l2"),
     "solver": SOLVERS,
 }
-_POSITIVE = ("frequency", "rho", "gain_bound", "noise_bound", "reduction_tolerance")
+_POSITIVE = ("frequency", "rho", "gain_bound", "noise_bound", "min_noise", "reduction_tolerance")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Settings:
     rho: float | None
     gain_bound: float | None
     noise_bound: float | None
+    min_noise: float | None
     noise_norm: str
     reduction_tolerance: float | None
     solver: str
