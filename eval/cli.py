@@ -59,7 +59,7 @@ def _run(config: DictConfig) -> None:
     # A user's own module may lie where they run the command, or in their --config-dir.
     sys.path += [folder for folder in (runtime.cwd, *folders) if folder not in sys.path]
 
-    methods = {name: partial(_build, recipe) for name, recipe in settings["method"].items()}
+    methods = {name: partial(_build, recipe) for name, recipe in _named(settings["method"], runtime).items()}
     only = settings["only"] or []
     task = _build(settings["task"])
     with _build(settings["parallel"]):
@@ -78,11 +78,18 @@ def _run(config: DictConfig) -> None:
         raise IncompleteError(f"{len(results.failures)} failed; the report has the tracebacks.")
 
 
-def _build(recipe: dict[str, Any]) -> Any:
-    if not isinstance(recipe, dict) or "_target_" not in recipe:
+def _named(methods: dict[str, Any], runtime: Any) -> dict[str, Any]:
+    """Return recipes by name. A file chosen alone may be a bare recipe, but in a list two would merge."""
+    if "_target_" in methods and "method" in runtime.choices:
+        return {runtime.choices["method"]: methods}
+    if not all(isinstance(recipe, dict) and "_target_" in recipe for recipe in methods.values()):
         raise ValueError(
-            f"Expected a name with a _target_ under it, as in 'mine: {{_target_: ...}}'; got {recipe}."
+            "Each method in a list needs a name of its own, as in 'mine: {_target_: my.Tracker}'."
         )
+    return methods
+
+
+def _build(recipe: dict[str, Any]) -> Any:
     try:
         return hydra.utils.instantiate(recipe, _convert_="all")
     except InstantiationException as error:

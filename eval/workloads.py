@@ -1,6 +1,7 @@
 """Workloads for the speed task. Each prepares and warms up untimed, then yields the calls to time."""
 
 import copy
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -20,6 +21,7 @@ Calls = Iterator[Callable[[], Any]]
 
 _WARM_UP = 20
 _NOISE = 0.05
+_TILE, _TILES_ACROSS = (384, 216), 5
 
 
 def subspace_updates(estimator: Any, n_copies: int = 1) -> Calls:
@@ -66,11 +68,23 @@ def one_target_updates(tracker: Any, size: tuple[int, int], zoom: int = 1) -> Ca
     yield from _after_warm_up(partial(tracker.update, frame) for frame in frames)
 
 
-def many_people_updates(tracker: Any, n_people: int) -> Calls:
-    """Follow `n_people` who cross each other's paths, with detections given."""
-    scene = make_crossing(n_people, size=(960, 540))
-    inputs = zip(scene.frames, scene.detections or (), strict=True)
-    yield from _after_warm_up(partial(tracker.update, frame, detections) for frame, detections in inputs)
+def many_people_updates(tracker: Any, n_groups: int) -> Calls:
+    """Follow groups of five who cross each other's paths, with detections given.
+
+    Each group has a tile of the frame to itself, so that ten groups are no more crowded than one.
+    """
+    scenes = [make_crossing(5, size=_TILE, random_state=seed) for seed in range(n_groups)]
+    (width, height), n_rows = _TILE, max(2, math.ceil(n_groups / _TILES_ACROSS))
+
+    def assemble(index: int) -> tuple[np.ndarray, np.ndarray]:
+        frame, boxes = np.zeros((n_rows * height, _TILES_ACROSS * width, 3), np.uint8), []
+        for tile, scene in enumerate(scenes):
+            left, top = tile % _TILES_ACROSS * width, tile // _TILES_ACROSS * height
+            frame[top : top + height, left : left + width] = scene.frames[index]
+            boxes.append(np.add((scene.detections or [])[index], (left, top, 0, 0, 0)))
+        return frame, np.vstack(boxes)
+
+    yield from _after_warm_up(partial(tracker.update, *assemble(k)) for k in range(len(scenes[0].frames)))
 
 
 def recognitions(model: Any, n_people: int, n_frames: int) -> Calls:

@@ -1,8 +1,8 @@
 people-5:
   _target_: skappear.eval.workloads.many_people_updates
   tracker: {_target_: skappear.MultiTargetTracker}
-  n_people: 5
+  n_groups: 1
 people-50:
   _target_: skappear.eval.workloads.many_people_updates
   tracker: {_target_: skappear.MultiTargetTracker}
-  n_people: 50
+  n_groups: 10

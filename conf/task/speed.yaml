@@ -2,6 +2,8 @@
 defaults:
   - override /method: [frame-sizes]
 
+# Speeds compare only within one run.
+resume: false
 task:
   _target_: skappear.eval.tasks.Speed
   against:
