@@ -2,5 +2,15 @@
 
 from ._decoder import RBFAppearanceDecoder
 from ._model import DynamicAppearanceModel
+from ._preparation import Walk, cut_out, from_ycbcr420, mean_shift, prepare_walk, to_ycbcr420
 
-__all__ = ["DynamicAppearanceModel", "RBFAppearanceDecoder"]
+__all__ = [
+    "DynamicAppearanceModel",
+    "RBFAppearanceDecoder",
+    "Walk",
+    "cut_out",
+    "from_ycbcr420",
+    "mean_shift",
+    "prepare_walk",
+    "to_ycbcr420",
+]

@@ -1,5 +1,8 @@
 from ._colour import ColourAppearance as ColourAppearance
 from ._colour import ColourSearch as ColourSearch
+from ._dam import ForecastAppearance as ForecastAppearance
+from ._dam_search import CondensationSearch as CondensationSearch
+from ._dam_search import KalmanSearch as KalmanSearch
 from ._dense import ContrastAppearance as ContrastAppearance
 from ._dense import DenseSearch as DenseSearch
 from ._face_follower import FaceFollower as FaceFollower

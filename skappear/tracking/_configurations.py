@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from ._motion import CFMotion, NoMotion
-from ._parts import Parts
+from ._motion import CFMotion, ConstantVelocity, NoMotion
+from ._parts import Motion, Parts
 
 
 def _default() -> Parts:
@@ -24,9 +24,19 @@ def _lk_two_frame() -> Parts:
     return Parts(TwoFrameAppearance(), SamplingSearch(), NoMotion())
 
 
+def _dam(motion: Motion, kalman: bool = False) -> Parts:
+    from ._dam import ForecastAppearance
+    from ._dam_search import CondensationSearch, KalmanSearch
+
+    return Parts(ForecastAppearance(), KalmanSearch() if kalman else CondensationSearch(), motion)
+
+
 CONFIGURATIONS: dict[str, Callable[[], Parts]] = {
     "default": _default,
     "lk": _lk,
     "lk-two-frame": _lk_two_frame,
     "lk-frozen": lambda: _lk(frozen=True),
+    "dam": lambda: _dam(CFMotion()),
+    "dam-kalman": lambda: _dam(CFMotion(), kalman=True),
+    "dam-velocity": lambda: _dam(ConstantVelocity()),
 }

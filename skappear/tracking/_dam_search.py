@@ -1,0 +1,96 @@
+"""The two filters of DAM section 5. Both work on the target's offset from the motion model's forecast."""
+
+import numpy as np
+from scipy.special import softmax
+
+from ._parts import Appearance, Match, Prediction, Scene, Setup
+
+_SCALE_NOISE = 0.05  # of the log size, over one second
+_HIDDEN_SPREAD = 0.5  # the share of the forecast's spread that is searched while the target is hidden
+_MOST_EXTRA_PARTICLES = 5  # times the usual number, while hidden
+_JITTER = 0.06  # window sizes
+
+_GATE = 2.5  # standard deviations
+_GRID_STEP = 0.12  # window sizes
+_LARGEST_GRID = 25  # steps each way
+_MEASUREMENT_NOISE = 0.04  # window sizes
+
+
+class CondensationSearch:
+    """Isard and Blake's particle filter over position and scale."""
+
+    def __init__(self, n_particles: int = 300) -> None:
+        self.n_particles = n_particles
+
+    def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
+        self._random, self._scale_noise = setup.random, _SCALE_NOISE / np.sqrt(setup.frame_rate)
+        self._offsets = np.zeros((self.n_particles, 3))
+
+    def find(self, scene: Scene, appearance: Appearance, prediction: Prediction) -> Match:
+        window, spread = prediction.window, _spread(scene, prediction)
+        noise = np.array([spread, spread, self._scale_noise * np.sqrt(1 + 25 * prediction.hidden_for)])
+        if prediction.hidden_for:
+            # What the particles settled on was not the target, and they now have more ground to cover.
+            extra = int(np.clip(4 * spread**2 / (window[2] * window[3]), 1, _MOST_EXTRA_PARTICLES))
+            self._offsets = np.zeros((extra * self.n_particles, 3))
+        offsets = self._offsets + self._random.normal(size=self._offsets.shape) * noise
+        # The likelihood is far sharper than the forecast, so a second round refines the first's survivors.
+        offsets = self._resample(offsets, appearance.score(scene, _moved(window, offsets)) / 2)
+        offsets += self._random.normal(size=offsets.shape) * [*(_JITTER * window[2:4]), self._scale_noise]
+        offsets = self._resample(offsets, appearance.score(scene, _moved(window, offsets)))
+        # The mean of two modes would lie on neither.
+        distances = np.abs((offsets[:, None, :2] - offsets[:: len(offsets) // 16 + 1, :2]) / window[2:4])
+        near = distances.max(axis=2) < 0.5
+        mode = offsets[near[:, near.sum(axis=0).argmax()]]
+        estimate = mode.mean(axis=0)
+        self._offsets = offsets - estimate
+        return _match(scene, appearance, _moved(window, estimate[None])[0])
+
+    def _resample(self, offsets: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        picks = (self._random.random() + np.arange(self.n_particles)) / self.n_particles
+        return offsets[np.searchsorted(np.cumsum(softmax(scores))[:-1], picks)]
+
+
+class KalmanSearch:
+    """A Kalman filter on position, whose measurement is the template's best match inside its gate."""
+
+    def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
+        self._variance, self._scale_noise = np.zeros(2), _SCALE_NOISE / np.sqrt(setup.frame_rate)
+
+    def find(self, scene: Scene, appearance: Appearance, prediction: Prediction) -> Match:
+        window = prediction.window
+        variance = self._variance + _spread(scene, prediction) ** 2
+        reach = _GATE * np.sqrt(variance)
+        counts = np.clip(np.ceil(reach / (_GRID_STEP * window[2:4])), 2, _LARGEST_GRID).astype(int)
+
+        def best(offsets: np.ndarray) -> np.ndarray:
+            surprise = (offsets[:, :2] ** 2 / variance).sum(axis=1) / 2
+            return offsets[(appearance.score(scene, _moved(window, offsets)) - surprise).argmax()]
+
+        coarse = best(_grid(reach, counts, [0]))
+        measured = best(coarse + _grid(reach / counts, np.array([3, 3]), [0, -self._scale_noise, self._scale_noise]))
+        gain = variance / (variance + (_MEASUREMENT_NOISE * window[2:4]) ** 2)
+        self._variance = (1 - gain) * variance
+        return _match(scene, appearance, _moved(window, measured[None] * [*gain, 1])[0])
+
+
+def _spread(scene: Scene, prediction: Prediction) -> float:
+    spread = prediction.spread * (_HIDDEN_SPREAD if prediction.hidden_for else 1)
+    return min(spread, max(scene.image.shape) / 2)
+
+
+def _grid(reach: np.ndarray, counts: np.ndarray, scales: list[float]) -> np.ndarray:
+    across, down = (np.linspace(-r, r, 2 * n + 1) for r, n in zip(reach, counts, strict=True))
+    return np.stack(np.meshgrid(across, down, scales), axis=-1).reshape(-1, 3)
+
+
+def _moved(window: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Return `window` under each of `offsets` ``(n, 3)``: pixels across, pixels down and log scale."""
+    windows = np.tile(window, (len(offsets), 1))
+    windows[:, :2] += offsets[:, :2]
+    windows[:, 2:4] = np.maximum(windows[:, 2:4] * np.exp(offsets[:, 2:]), 1)
+    return windows
+
+
+def _match(scene: Scene, appearance: Appearance, window: np.ndarray) -> Match:
+    return Match(window, appearance.confidence(scene, window))
