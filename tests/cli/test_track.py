@@ -156,12 +156,18 @@ def test_a_stopped_run_leaves_readable_results(scene, tmp_path, stop):
     assert len(list(read_video(video))) >= (len(rows) - 1 if stop == "SIGTERM" else 75)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
-def test_a_full_disk_gets_one_line_and_spares_the_old_video(track, clip, tmp_path):
-    (tmp_path / "a.mp4").write_text("earlier")
-    status, _, messages = track(clip, *BOX, "--output", "/dev/full", "--video", "a.mp4")
-    assert status == 1 and len(messages) == 1 and "No space left" in messages[0]
-    assert (tmp_path / "a.mp4").read_text() == "earlier"
+def test_running_out_of_room_gets_one_line_and_spares_the_old_video(track, clip, tmp_path):
+    resource = pytest.importorskip("resource")
+    assert track(clip, *BOX, "--video", "a.mp4")[0] == 0
+    earlier = (tmp_path / "a.mp4").read_bytes()
+    run = subprocess.run(
+        [sys.executable, "-m", "skappear", "track", clip, *BOX, "--video", "a.mp4"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (len(earlier) // 2,) * 2),
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 1 and run.stderr.count("\n") == 1 and "a.partial.mp4" in run.stderr
+    assert (tmp_path / "a.mp4").read_bytes() == earlier
 
 
 def test_help_imports_no_heavy_library():
