@@ -5,7 +5,7 @@ import importlib
 import inspect
 import math
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 import numpy as np
@@ -39,7 +39,7 @@ _MODEL_NAMES = {name for names in _MODELS.values() for name in names}
 _MODULE_OF = {name: module for module, names in [*_MODELS.items(), *_PARTS.items()] for name in names}
 
 # A pipeline's cache folder (one machine's, and full of pickles), routing requests, and a video in progress.
-_NOT_STORED = ("memory", "_metadata_request", "_watching")
+_NOT_STORED = {"memory", "_metadata_request", "_watching"}
 
 
 def save(model: object, path: str | os.PathLike[str]) -> None:
@@ -76,18 +76,19 @@ def load(path: str | os.PathLike[str]) -> Any:
         for entry in header["objects"]:
             decoder.add(entry)
         model = decoder.objects[-1]
-        if any(len(rest) for rest in pools.values()) or type(model).__name__ not in _MODEL_NAMES:
+        if decoder.unread or type(model).__name__ not in _MODEL_NAMES:
             raise ValueError("its header does not describe its contents")
     return model
 
 
 class _Encoder:
-    """Lists arrays and objects, parts before wholes and each once, so that what was shared stays shared."""
+    """Lists objects, parts before wholes and each once, so that a prior that was shared stays shared."""
 
     def __init__(self) -> None:
         self.objects: list[dict[str, Any]] = []
         # One flat array for each dtype: a zip member for every array would make large galleries slow.
         self.pools: dict[str, list[np.ndarray]] = defaultdict(list)
+        self._sizes: Counter[str] = Counter()
         # The value is kept too, or its id could pass to another.
         self._listed: dict[int, tuple[int, object]] = {}
 
@@ -107,9 +108,10 @@ class _Encoder:
             return {"dict": self.encode([list(item) for item in value.items()], where)}
         if isinstance(value, np.random.RandomState):
             return {"random": self.encode(value.get_state(), where)}
+        if isinstance(value, np.ndarray):
+            return self._array(value, where)
         if id(value) not in self._listed:
-            describe = self._array if isinstance(value, np.ndarray) else self._object
-            self.objects.append(describe(value, where))
+            self.objects.append(self._object(value, where))
             self._listed[id(value)] = len(self.objects) - 1, value
         return {"ref": self._listed[id(value)][0]}
 
@@ -117,34 +119,30 @@ class _Encoder:
         if array.dtype == object:
             return {"shape": array.shape, "items": self.encode(list(array.flat), where)}
         pool = f"{array.dtype.kind}{array.dtype.itemsize}"
+        start, self._sizes[pool] = self._sizes[pool], self._sizes[pool] + array.size
         self.pools[pool].append(array.ravel())
-        return {"shape": array.shape, "pool": pool}
+        return {"shape": array.shape, "pool": pool, "start": start}
 
     def _object(self, value: Any, where: str) -> dict[str, Any]:
         if not _is_storable(value):
             raise _refusal(value, where)
         state = _state(value)
-        encoded = {key: self.encode(state[key], f"{where}.{key}") for key in state if key not in _NOT_STORED}
-        return {"class": type(value).__name__, "state": encoded}
+        keys = sorted(state.keys() - _NOT_STORED)
+        state = {key: self.encode(state[key], f"{where}.{key}") for key in keys}
+        return {"class": type(value).__name__, "state": state}
 
 
 class _Decoder:
-    """Rebuilds the listed objects in order. Each array takes the next elements of its pool."""
+    """Rebuilds the listed objects in order."""
 
     def __init__(self, pools: dict[str, np.ndarray]) -> None:
         self.objects: list[Any] = []
+        self.unread = sum(pool.size for pool in pools.values())
         self._pools = pools
 
     def add(self, entry: dict[str, Any]) -> None:
-        if "class" in entry:
-            state = {key: self._decode(value) for key, value in entry["state"].items()}
-            self.objects.append(_build(entry["class"], state))
-        elif "items" in entry:
-            self.objects.append(np.fromiter(self._decode(entry["items"]), object).reshape(entry["shape"]))
-        else:
-            size = math.prod(map(int, entry["shape"]))
-            taken, self._pools[entry["pool"]] = np.split(self._pools[entry["pool"]], [size])
-            self.objects.append(taken.reshape(entry["shape"]).copy())
+        state = {key: self._decode(value) for key, value in entry["state"].items()}
+        self.objects.append(_build(entry["class"], state))
 
     def _decode(self, node: Any) -> Any:
         match node:
@@ -152,6 +150,10 @@ class _Decoder:
                 return [self._decode(item) for item in node]
             case {"ref": index}:
                 return self.objects[index]
+            case {"shape": list(shape), "items": list(items)}:
+                return np.fromiter(self._decode(items), object).reshape(shape)
+            case {"shape": list(shape), "pool": pool, "start": start}:
+                return self._take(pool, start, math.prod(map(int, shape))).reshape(shape)
             case {"scalar": array}:
                 return self._decode(array)[()]
             case {"float": text}:
@@ -167,6 +169,14 @@ class _Decoder:
             case dict():
                 raise ValueError(f"unknown kind of value {[*node][:1]}")
         return node
+
+    def _take(self, pool: str, start: int, size: int) -> np.ndarray:
+        array = self._pools[pool][start : start + size]
+        # Otherwise a small file could ask for the same numbers until memory ran out.
+        self.unread -= array.size
+        if self.unread < 0:
+            raise ValueError("its arrays overlap")
+        return array.copy()
 
 
 def _class_named(name: str) -> type:

@@ -1,4 +1,8 @@
 from ._classifier import CropClassifier as CropClassifier
+from ._end_to_end import EndToEnd as EndToEnd
+from ._end_to_end import Screening as Screening
+from ._end_to_end import first_thirds as first_thirds
+from ._end_to_end import fold_screenings as fold_screenings
 from ._forecasting import Forecasting as Forecasting
 from ._many_people import ManyPeople as ManyPeople
 from ._occlusion import LongOcclusion as LongOcclusion

@@ -16,10 +16,10 @@ from ._common import (
     Start,
     Summary,
     output_or_terminal,
+    parse_box,
     progress,
     say,
 )
-from ._track import _parse_box as parse_box
 
 if TYPE_CHECKING:
     from ..identify import FaceIdentifier
@@ -73,7 +73,12 @@ def enroll(
         n_before = _n_frames(faces)
         for video in videos:
             with progress(video, "Enrolling") as frames:
-                faces.enroll(name, frames, chosen)
+                try:
+                    faces.enroll(name, frames, chosen)
+                except ValueError as error:
+                    if len(videos) > 1:
+                        error.add_note(f"The source was {video.name}.")
+                    raise
         save(faces, gallery)
     say(f"Frames learned of {name}: {_n_frames(faces) - n_before}. People in {gallery}: {len(faces.names)}.")
 
