@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from skappear.datasets import Crowd, Footage, Scene, make_crossing
 from skappear.geometry import iou
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MATCH_OVERLAP = 0.5
+_STRETCH = 15
 _MOT_CLASSES = range(1, 14)
 _INSTALL = 'pip install "skappear[mot]"'
 
@@ -107,7 +109,8 @@ class ManyPeople(Task[Gathering]):
         mistakes = [_count_unmatched(truth, tracks) for truth, tracks in frames]
         if not any(mistakes):
             return None
-        index = int(np.argmax(mistakes))
+        # The worst of a bad stretch: the worst single frame is often the first, before any track is confirmed.
+        index = int(np.argmax(mistakes * uniform_filter1d(mistakes, _STRETCH, output=float, mode="constant")))
         image = _plots.boxes_on(next(iter(case.crowd.footage[index:])), *frames[index])
         return image, f"{mistakes[index]} missed or false boxes in frame {index + 1}; true ones are green."
 

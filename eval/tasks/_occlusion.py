@@ -41,8 +41,8 @@ class LongOcclusion(Tracking):
         }
 
     def cases(self, name: str, item: Clip | Crowd) -> Iterator[Pursuit]:
-        for case in _pillared(name, item):
-            case = replace(case[::-1] if self.reverse else case, texture=self.texture)
+        for case in _pillared(name, item, -1 if self.reverse else 1):
+            case = replace(case, texture=self.texture)
             yield from_first_box(case[int(self.start * np.argmax(_behind_pillar(case) > 0)) :])
 
     def score(self, case: Pursuit, raw: Raw) -> Scores:
@@ -63,13 +63,13 @@ class LongOcclusion(Tracking):
         )
 
 
-def _pillared(name: str, item: Clip | Crowd) -> Iterator[Pursuit]:
+def _pillared(name: str, item: Clip | Crowd, direction: int) -> Iterator[Pursuit]:
     if isinstance(item, Crowd) and item.pillars:
         for person, start, stop, left, right in item.pillars:
             case = Pursuit.of_person(f"{name}-{person}@{start + 1}", item, person)
-            yield replace(case[start:stop], pillar=(left, right))
+            yield replace(case[start:stop][::direction], pillar=(left, right))
     else:
-        yield from filter(None, map(_place_pillar, pursuits(name, item)))
+        yield from filter(None, (_place_pillar(case[::direction]) for case in pursuits(name, item)))
 
 
 def _place_pillar(case: Pursuit) -> Pursuit | None:

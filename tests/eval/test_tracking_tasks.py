@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
-from skappear.eval import evaluate
+from skappear.eval import evaluate, write_report
 from skappear.eval.methods import DetectionLinker, OpenCVTracker, ResultFiles
 from skappear.eval.tasks import LongOcclusion, ManyPeople, Tracking
 
@@ -107,8 +107,9 @@ def test_recovery_and_status_behind_a_listed_pillar(footage):
     assert not footage.source[10, :, 60:120].any()
 
 
-def test_a_placed_pillar_hides_the_walker_after_37_clear_frames(footage):
-    (case,) = LongOcclusion(texture=3).cases("a", Clip(footage, BOXES, "person"))
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_placed_pillar_hides_the_walker_after_37_clear_frames(footage, reverse):
+    (case,) = LongOcclusion(reverse, texture=3).cases("a", Clip(footage, BOXES, "person"))
     white = np.array([(frame[20, :, 0] == 255).sum() for frame in case.frames()])
     assert set(white[:37]) == set(white[-12:]) == {10}
     assert (white == 0).sum() == 13
@@ -150,6 +151,7 @@ def test_a_tracker_that_sees_nobody_scores_nothing(footage, tmp_path):
     (tmp_path / "a.txt").write_text("")
     results = evaluate(ManyPeople(), {"a": crowd_of(footage, BOXES)}, {"files": ResultFiles(tmp_path)})
     assert results.summary["files"]["HOTA"] == 0
+    assert "1 missed or false boxes in frame 8" in write_report(results, tmp_path).read_text(encoding="utf-8")
 
 
 def test_published_results_score_as_trackeval_scores_them(data_home):
