@@ -11,7 +11,6 @@ import numpy as np
 from ._task import Run, Scores, Task, mean
 
 MEAN_TIME = "ms mean"
-RATE = "calls a second"
 
 Row = dict[str, Any]
 
@@ -99,5 +98,5 @@ def _timings(runs: Sequence[Run]) -> Scores:
         MEAN_TIME: float(milliseconds.mean()),
         "ms 99%": float(np.percentile(milliseconds, 99)),
         "ms worst": float(milliseconds.max()),
-        RATE: round(1000 / milliseconds.mean()),
+        "calls a second": float(1000 / milliseconds.mean()),
     }

@@ -109,7 +109,7 @@ class ManyPeople(Task[Gathering]):
         mistakes = [_count_unmatched(truth, tracks) for truth, tracks in frames]
         if not any(mistakes):
             return None
-        # The worst of a bad stretch: the worst single frame is often the first, before any track is confirmed.
+        # Within a bad stretch: the worst single frame is often the first, before tracks are confirmed.
         index = int(np.argmax(mistakes * uniform_filter1d(mistakes, _STRETCH, output=float, mode="constant")))
         image = _plots.boxes_on(next(iter(case.crowd.footage[index:])), *frames[index])
         return image, f"{mistakes[index]} missed or false boxes in frame {index + 1}; true ones are green."
