@@ -127,7 +127,8 @@ class FaceIdentifier(BaseEstimator):
             rows = features.transform(batch)
             recognizer.partial_fit(rows, [name] * len(rows), sequence=np.full(len(rows), sequence))
             people[name] = _portray(people.get(name), np.array(batch), rows, recognizer.prior_)
-        vars(self).update(people_=people, features_=features, recognizer_=recognizer, crop_rule_=CROP_RULE)
+        self.features_, self.recognizer_, self.crop_rule_ = features, recognizer, CROP_RULE
+        self.people_ = people
         return self._without_evidence()
 
     def forget(self, name: str) -> Self:
@@ -257,27 +258,28 @@ def _chosen_face(
     follower: FaceFollower, frames: Iterator[TimedFrame], box: ArrayLike
 ) -> Iterator[tuple[np.ndarray, Face]]:
     """Yield each frame that shows the face that starts in `box`, with that face."""
-    chosen = start = None
-    for frame in frames:
-        if start is None:
-            start, box = frame.time, as_box(box, frame.image.shape)
+    first, chosen = next(frames, None), None
+    if first is None:
+        raise ValueError("There are no frames to enrol from.")
+    area = as_box(box, first.image.shape)
+    for frame in itertools.chain([first], frames):
         faces = {track.id: face for track, face in follower.update(frame.image, frame.time) if face}
         if chosen is None:
-            if frame.time - start > _CHOOSING_SECONDS:
+            if frame.time - first.time > _CHOOSING_SECONDS:
                 break
-            chosen = _choose(faces, np.array(box))
+            chosen = _choose(faces, area)
         if chosen in faces:
             yield frame.image, faces[chosen]
     if chosen is None:
-        raise ValueError(f"No face was found in the box {box}.")
+        raise ValueError(f"No face was found in the box {area}.")
 
 
-def _choose(faces: dict[int, Face], box: np.ndarray) -> int | None:
+def _choose(faces: dict[int, Face], box: Box) -> int | None:
     inside = [
         id
         for id, face in faces.items()
-        if intersection(face.box, box) > _CHOSEN_OVERLAP * min(math.prod(face.box[2:]), box[2:].prod())
+        if intersection(face.box, box) > _CHOSEN_OVERLAP * min(math.prod(face.box[2:]), math.prod(box[2:]))
     ]
     if len(inside) > 1:
-        raise ValueError(f"The box {tuple(box.tolist())} holds {len(inside)} faces; draw it around one.")
+        raise ValueError(f"The box {box} holds {len(inside)} faces; draw it around one.")
     return inside[0] if inside else None
