@@ -1,5 +1,6 @@
 """The one decorator for compiled loops."""
 
+import contextlib
 from collections.abc import Callable
 from typing import TypeVar, cast
 
@@ -13,5 +14,8 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, and keep the machine code on disk."""
-    compile_lazily = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
-    return cast(Function, compile_lazily(function))
+    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    # With neither the install nor the home folder writable there is nowhere to keep it, which only costs time.
+    with contextlib.suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)

@@ -84,6 +84,11 @@ def window_to_box(window: np.ndarray) -> Box:
     return x - w / 2, y - h / 2, w, h
 
 
+def window_size(window: np.ndarray) -> float:
+    """Return the side of the square with the area of `window`: the unit of "target sizes"."""
+    return math.sqrt(window[2] * window[3])
+
+
 def intersection(a: ArrayLike, b: ArrayLike) -> np.ndarray:
     """Return the areas shared by boxes ``(..., 4)``, which broadcast."""
     a, b = np.asarray(a, dtype=float), np.asarray(b, dtype=float)
@@ -99,14 +104,15 @@ def iou(a: ArrayLike, b: ArrayLike) -> np.ndarray:
     return shared / np.maximum(a[..., 2] * a[..., 3] + b[..., 2] * b[..., 3] - shared, 1e-12)
 
 
-def crop(frame: np.ndarray, window: ArrayLike, size: tuple[int, int]) -> np.ndarray:
+def crop(frame: np.ndarray, window: ArrayLike, size: tuple[int, int], *, max_samples: int = 4) -> np.ndarray:
     """Return `window` upright as an image of `size` ``(width, height)``, repeating the frame's edge.
 
-    The cost depends on `size` alone: a large window is averaged from at most 4x4 samples a pixel.
+    The cost depends on `size` alone: a large window is averaged from at most `max_samples` squared
+    samples a pixel.
     """
     x, y, w, h, angle = np.asarray(window, dtype=float).tolist()
     step = math.sqrt(w * h / (size[0] * size[1]))
-    samples = 1 if step < 2 else 2 if step < 4 else 4
+    samples = min(1 if step < 2 else 2 if step < 4 else 4, max_samples)
     columns, rows = size[0] * samples, size[1] * samples
     cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
     xx, xy, yx, yy = cos * w / columns, sin * h / rows, -sin * w / columns, cos * h / rows

@@ -3,8 +3,6 @@ from ._colour import ColourSearch as ColourSearch
 from ._dam import ForecastAppearance as ForecastAppearance
 from ._dam_search import CondensationSearch as CondensationSearch
 from ._dam_search import KalmanSearch as KalmanSearch
-from ._dense import ContrastAppearance as ContrastAppearance
-from ._dense import DenseSearch as DenseSearch
 from ._face_follower import FaceFollower as FaceFollower
 from ._lk import ManifoldAppearance as ManifoldAppearance
 from ._lk import SamplingSearch as SamplingSearch
@@ -22,3 +20,5 @@ from ._parts import Search as Search
 from ._parts import Setup as Setup
 from ._target import Track as Track
 from ._tracker import ManifoldTracker as ManifoldTracker
+from .dense import ContrastAppearance as ContrastAppearance
+from .dense import DenseSearch as DenseSearch

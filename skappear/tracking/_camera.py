@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..geometry import as_frame, to_bgr, to_grey
-from ._parts import Scene
+from ._parts import THUMBNAIL, Scene
 
-_THUMBNAIL = (128, 96)
-_GRID = np.array([[x, y] for x in range(14, 128, 20) for y in range(12, 96, 24)], np.float32)
+_GRID = np.array([[x, y] for x in range(16, 192, 32) for y in range(18, 144, 36)], np.float32)
 _FLOW_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 5, 0.03)
 # Thumbnail pixels. Smaller shifts are noise, and would add up to a drift under a still camera.
 _LEAST_SHIFT = 0.04
@@ -31,12 +30,12 @@ class Camera:
         image = self._like_the_first(as_frame(frame))
         self._time = self._next_time(time)
         self._shape = image.shape
-        thumbnail = _shrink(image)
+        scene = Scene(image, self._time, self._offset.copy())
+        thumbnail = to_grey(scene.thumbnail)
         if self._thumbnail is not None:
-            pixel = np.array(image.shape[1::-1]) / _THUMBNAIL
-            self._offset = self._offset + _background_shift(self._thumbnail, thumbnail) * pixel
-        self._thumbnail = thumbnail
-        return Scene(image, self._time, self._offset)
+            scene.camera[:] += _background_shift(self._thumbnail, thumbnail) * image.shape[1::-1] / THUMBNAIL
+        self._thumbnail, self._offset = thumbnail, scene.camera
+        return scene
 
     def _like_the_first(self, image: np.ndarray) -> np.ndarray:
         if not self._shape or image.shape == self._shape:
@@ -54,10 +53,6 @@ class Camera:
         if self._time is not None and time < self._time:
             raise ValueError(f"time must not go backwards; got {time} s after {self._time} s.")
         return float(time)
-
-
-def _shrink(image: np.ndarray) -> np.ndarray:
-    return to_grey(cv2.resize(image, _THUMBNAIL, interpolation=cv2.INTER_LINEAR))
 
 
 def _background_shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from ._parts import Motion, Parts
 
 
 def _default() -> Parts:
-    from ._dense import ContrastAppearance, DenseSearch
+    from .dense import ContrastAppearance, DenseSearch
 
     return Parts(ContrastAppearance(), DenseSearch(), CFMotion())
 

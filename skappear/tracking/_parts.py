@@ -4,11 +4,16 @@ A window is ``(centre x, centre y, w, h, angle)``; see `skappear.geometry`.
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol
 
+import cv2
 import numpy as np
 
+from ..geometry import to_bgr
+
 TARGETS = ("face", "person", "object")
+THUMBNAIL = (192, 144)
 
 
 @dataclass(frozen=True)
@@ -32,14 +37,24 @@ class Scene:
     time: float
     camera: np.ndarray = field(default_factory=lambda: np.zeros(2))
 
+    @cached_property
+    def thumbnail(self) -> np.ndarray:
+        """The frame in BGR at the size `THUMBNAIL`, for work whose cost must not grow with the frame."""
+        return to_bgr(cv2.resize(self.image, THUMBNAIL, interpolation=cv2.INTER_LINEAR))
+
 
 @dataclass(frozen=True)
 class Prediction:
-    """Where the target should be, the centre's standard error in pixels, and the seconds spent hidden."""
+    """Where the target should be.
+
+    `spread` is the centre's standard error in pixels, `hidden_for` the seconds spent hidden, and `velocity`
+    the pixels a second at which the forecast has moved against the background since the last sighting.
+    """
 
     window: np.ndarray
     spread: float
     hidden_for: float
+    velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class Target:
         self.window = window
         self.status: Status = "visible"
         self.confidence = 1.0
-        self.last_seen = scene.time
+        self.last_seen, self._last_place = scene.time, window[:2] - scene.camera
         parts.appearance.start(scene, window, setup)
         parts.search.start(scene, window, setup)
         parts.motion.start(scene.time, _shifted(window, -scene.camera), setup)
@@ -69,10 +69,12 @@ class Target:
     def predict(self, scene: Scene) -> Prediction:
         """Say where the target should be; a forecast that leaves the frame waits at its edge."""
         window, spread = self.parts.motion.predict(scene.time)
+        ahead = scene.time - self.last_seen
+        velocity = (window[:2] - self._last_place) / max(ahead, 1e-3)
         window = _shifted(window, scene.camera)
         height, width = scene.image.shape[:2]
         window[0], window[1] = min(max(window[0], 0.0), width), min(max(window[1], 0.0), height)
-        return Prediction(window, spread, 0.0 if self.status == "visible" else scene.time - self.last_seen)
+        return Prediction(window, spread, 0.0 if self.status == "visible" else ahead, velocity)
 
     def search(self, scene: Scene, prediction: Prediction) -> Match:
         """Look for the target."""
@@ -83,6 +85,7 @@ class Target:
         self.confidence = 0.0 if match is None else float(match.confidence)
         if match is not None and self.confidence >= VISIBLE_CONFIDENCE:
             self.window, self.status, self.last_seen = match.window, "visible", scene.time
+            self._last_place = match.window[:2] - scene.camera
         else:
             self.window = prediction.window
             self.status = "lost" if scene.time - self.last_seen > self.lost_after else "occluded"

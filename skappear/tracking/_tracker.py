@@ -52,6 +52,8 @@ class ManifoldTracker(BaseEstimator):
     parts_ : the fitted appearance, search and motion.
     """
 
+    track_: Track
+
     def __init__(
         self,
         target: str = "object",

@@ -1,0 +1,169 @@
+"""The default appearance: the target's views, scored against their background."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._colour import colour_signature
+from .._lk import ManifoldAppearance
+from .._parts import Scene, Setup
+from ._area import Area, Grid, Position
+from ._evidence import RULES, Cues, confidence
+from ._filter import ContrastFilter
+from ._fourier import PERIOD
+from ._gait import Gait
+from ._memory import Memory
+from ._palette import Palette
+
+# Seconds between lessons. Rates are for each 1/25 s, up to _MOST_WEIGHT of them in one lesson.
+_LESSON_INTERVAL, _MOST_WEIGHT = 0.07, 3.0
+_VIEW_RATE, _COLOUR_RATE, _USUAL_RATE = 0.02, 0.04, 0.015
+_FIRST_STEPS, _STEPS = 20, 2
+# The share of the filter that is aimed at the remembered poses and not at the recent views.
+_MEMORY_SHARE = 0.35
+# The first view fits a model of itself better than any later one will.
+_FIRST_FLATTERY = np.array([0.85, 0.6, 1.0, 0.93, 1.0])
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A place `at` which the target may be in an `area`, and what is seen there.
+
+    `measures` are the raw match, likeness, colour, identity and face; `cues` compares them with the usual.
+    """
+
+    area: Area
+    at: Position
+    window: np.ndarray
+    view: np.ndarray
+    signature: np.ndarray
+    measures: np.ndarray
+    cues: Cues
+
+
+class ContrastAppearance:
+    """Scores a window by a likelihood ratio: the target's views against a stationary background.
+
+    A linear filter and the target's colours find the best shift. A pose manifold supplies the views that
+    the filter aims at, and verifies what it finds.
+
+    Parameters
+    ----------
+    manifold : keep several poses. Otherwise the filter aims at the recent views, and one mean verifies.
+    face_prior : for a face, verify by the shipped prior too.
+    gait : for a person who is hidden, verify by the gait's forecast too.
+    """
+
+    def __init__(self, manifold: bool = True, face_prior: bool = True, gait: bool = True) -> None:
+        self.manifold = manifold
+        self.face_prior = face_prior
+        self.gait = gait
+
+    @property
+    def pose(self) -> int | None:
+        return self.memory.manifold.last_pose_
+
+    def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
+        self.grid = Grid(window)
+        self.filter, self.palette = ContrastFilter(self.grid), Palette(self.grid)
+        self.memory = Memory(self.grid, self.manifold)
+        self._rule = RULES[setup.target].staying
+        self._gait = Gait(setup.frame_rate) if self.gait and setup.target == "person" else None
+        self._face = ManifoldAppearance(frozen=True) if self.face_prior and setup.target == "face" else None
+        if self._face:
+            self._face.start(scene, window, setup)
+        area = Area(scene.image, window, self.grid)
+        view = self.grid.see(scene.image, window, area.level)
+        self._level, self._recent = area.level.copy(), np.zeros_like(view)
+        self._mask = np.zeros_like(view[0])
+        self._n_lessons, self._lesson_time, self._usual = 0, scene.time, np.ones(len(_FIRST_FLATTERY))
+        self._chosen: tuple[Sighting, float] | None = None
+        signature = colour_signature(scene.image, window)
+        self._take_lesson(Sighting(area, (0.0, 0.0), window, view, signature, self._usual, Cues()), 1.0)
+        self._usual = self._sight(scene, window).measures * _FIRST_FLATTERY
+
+    def score(self, scene: Scene, windows: np.ndarray) -> np.ndarray:
+        return np.array([self.match(self.see(scene, window)) for window in windows])
+
+    def confidence(self, scene: Scene, window: np.ndarray) -> float:
+        return confidence(self._rule.log_odds(self._sight(scene, window).cues))
+
+    def learn(self, scene: Scene, window: np.ndarray) -> None:
+        chosen, self._chosen = self._chosen, None
+        sighting, trust = (
+            chosen if chosen and chosen[0].window is window else (self._sight(scene, window), 1.0)
+        )
+        if self._gait and trust > 0.5:
+            self._gait.learn(scene.time, sighting.view)
+        elapsed = scene.time - self._lesson_time
+        if trust > 0 and elapsed >= _LESSON_INTERVAL:
+            self._lesson_time, weight = scene.time, trust * min(elapsed * 25, _MOST_WEIGHT)
+            self._usual += self._rate(_USUAL_RATE * weight) * (sighting.measures - self._usual)
+            self._take_lesson(sighting, weight)
+
+    def choose(self, sighting: Sighting, trust: float) -> None:
+        """Say how far, from 0 to 1, to learn from `sighting` if its window is accepted."""
+        self._chosen = sighting, trust
+
+    def see(self, scene: Scene, window: np.ndarray) -> np.ndarray:
+        """Return the view in `window`."""
+        return self.grid.see(scene.image, window, self._level)
+
+    def match(self, view: np.ndarray) -> float:
+        """Return the filter's score of a view."""
+        return float(np.vdot(view - self._level, self.filter.weights))
+
+    def judge(
+        self, scene: Scene, area: Area, at: Position, window: np.ndarray, view: np.ndarray, colour: float
+    ) -> Sighting:
+        """Compare a `view`, whose mean `colour` probability is known, with what is usual for the target."""
+        signature = colour_signature(scene.image, window)
+        measures = np.array(
+            [
+                self.match(view),
+                self.memory.likeness(view, self._level),
+                colour,
+                signature @ self.memory.signature,
+                self._face.confidence(scene, window) if self._face else 0.0,
+            ]
+        )
+        now, usual = measures.tolist(), self._usual.tolist()
+        cues = Cues(
+            match=_log_ratio(now[0], usual[0]),
+            likeness=min(max(now[1] - usual[1], -1.5), 0.2),
+            colour=_log_ratio(now[2], usual[2]),
+            identity=_log_ratio(now[3], usual[3]),
+            face=2 * (now[4] - usual[4]),
+            gait=self._gait.agreement(scene.time, view) if self._gait else 0.0,
+            youth=1 / (self._n_lessons + 1),
+        )
+        return Sighting(area, at, window, view, signature, measures, cues)
+
+    def _sight(self, scene: Scene, window: np.ndarray) -> Sighting:
+        area = Area(scene.image, window, self.grid)
+        colour = self.palette.respond(area)[PERIOD - 1, PERIOD - 1]
+        return self.judge(scene, area, (0.0, 0.0), window, self.see(scene, window), colour)
+
+    def _rate(self, settled: float) -> float:
+        """Running means start as plain means."""
+        return max(settled, 1 / (self._n_lessons + 1))
+
+    def _take_lesson(self, sighting: Sighting, weight: float) -> None:
+        area, is_first, rate = sighting.area, self._n_lessons == 0, self._rate(_VIEW_RATE * weight)
+        self._n_lessons += 1
+        mask = self.palette.learn(area, sighting.at, 1.0 if is_first else _COLOUR_RATE * weight)
+        self._mask += rate * (mask - self._mask)
+        self._level += rate * (area.level - self._level)
+        self._recent += rate * (sighting.view - self._recent)
+        self.memory.learn(self._lesson_time, sighting.view, sighting.signature, weight)
+        self.filter.learn_background(area, rate)
+        aim = self._recent - self._level
+        if self.manifold:
+            aim += _MEMORY_SHARE * (self.memory.mean_view() - self._recent)
+        self.filter.solve(aim, self._mask / (self._mask.max() + 1e-6), _FIRST_STEPS if is_first else _STEPS)
+
+
+def _log_ratio(value: float, usual: float) -> float:
+    """Bounded, so that no single cue decides."""
+    return math.log(min(max(value / max(usual, 1e-6), 0.05), 1.2))

@@ -1,0 +1,47 @@
+"""Forecasts which view of a hidden walker to expect (DAM section 5)."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from ...appearance import DynamicAppearanceModel
+
+# Seconds: the least that holds a gait, the most that is kept, and how long an occlusion must last before
+# the model is worth its few milliseconds.
+_LEAST, _MOST, _PATIENCE = 1.2, 2.0, 0.2
+_LEAST_VIEWS, _MOST_VIEWS = 16, 60
+
+
+class Gait:
+    """Keeps the latest views, and identifies their dynamics only once the walker is hidden."""
+
+    def __init__(self, frame_rate: float) -> None:
+        self._frame_rate = min(frame_rate, _MOST_VIEWS / _MOST)
+        self._views: deque[tuple[int, np.ndarray]] = deque()
+        self._model: DynamicAppearanceModel | None = None
+        self._mean = np.zeros(0)
+
+    def learn(self, time: float, view: np.ndarray) -> None:
+        index = round(time * self._frame_rate)
+        if not self._views or index > self._views[-1][0]:
+            self._views.append((index, view))
+        while index - self._views[0][0] > _MOST * self._frame_rate:
+            self._views.popleft()
+        self._model = None
+
+    def agreement(self, time: float, view: np.ndarray) -> float:
+        """Return the cosine between how `view` and the forecast differ from the mean; 0 with no forecast."""
+        if len(self._views) < max(_LEAST_VIEWS, _LEAST * self._frame_rate):
+            return 0.0
+        now, first = time * self._frame_rate, self._views[0][0]
+        if now - self._views[-1][0] < _PATIENCE * self._frame_rate:
+            return 0.0
+        if self._model is None:
+            rows = np.array([view.ravel() for _, view in self._views])
+            self._model = DynamicAppearanceModel().fit(
+                rows, times=[index - first for index, _ in self._views]
+            )
+            self._mean = rows.mean(axis=0)
+        expected, seen = self._model.predict([now - first])[0] - self._mean, view.ravel() - self._mean
+        return float(expected @ seen) / math.sqrt((expected @ expected) * (seen @ seen) + 1e-9)

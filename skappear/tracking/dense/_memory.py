@@ -1,0 +1,58 @@
+"""The long-term memory of a target, by which a sighting is verified."""
+
+from collections import deque
+
+import numpy as np
+
+from ...manifold import OnlinePoseManifold
+from ._area import Grid
+
+_POSES, _COMPONENTS, _FORGETTING = 5, 3, 0.005
+_SIGNATURE_RATE = 0.015
+# A view waits this many seconds before it is learned. Otherwise an occluder would open a pose of its own
+# in the frames before the alarm, and from then on verify itself.
+_DELAY = 0.5
+# So many views are learned at once, to have something to verify by.
+_FIRST_VIEWS = 4
+
+
+class Memory:
+    """A pose manifold of the target's views, and its mean colour signature."""
+
+    def __init__(self, grid: Grid, has_poses: bool) -> None:
+        n_poses, n_components = (_POSES, _COMPONENTS) if has_poses else (1, 1)
+        self.manifold = OnlinePoseManifold(n_poses, n_components, n_spare=0, forgetting=_FORGETTING)
+        across, down = grid.radii(*grid.view)
+        self._inside = np.sqrt(np.maximum(1.2 - across**2 - down**2, 0)) + 0.01
+        self._waiting: deque[tuple[float, np.ndarray, np.ndarray, float]] = deque()
+        self._n_views = 0
+        self.signature = np.zeros(1, np.float32)
+
+    def learn(self, time: float, view: np.ndarray, signature: np.ndarray, weight: float) -> None:
+        """Queue a view, and learn those that have waited long enough."""
+        if self._waiting and time - self._waiting[-1][0] > _DELAY:
+            self._waiting.clear()
+        self._waiting.append((time, view, signature, weight))
+        while self._waiting and (self._n_views < _FIRST_VIEWS or time - self._waiting[0][0] >= _DELAY):
+            _, view, signature, weight = self._waiting.popleft()
+            self.manifold.partial_fit(self._row(view))
+            self._n_views += 1
+            blend = self.signature + max(_SIGNATURE_RATE * weight, 1 / self._n_views) * (
+                signature - self.signature
+            )
+            self.signature = blend / np.linalg.norm(blend)
+
+    def likeness(self, view: np.ndarray, level: np.ndarray) -> float:
+        """Return the share of the view's departure from the background's `level` that a pose explains."""
+        subspaces, plain = self.manifold.subspaces_, self._row(view - level)
+        distances = subspaces.project(self._row(view), self.manifold.n_components_)[1][0]
+        return 1 - min(distances[subspaces.counts > 0].tolist()) / (float(np.vdot(plain, plain)) + 1e-6)
+
+    def mean_view(self) -> np.ndarray:
+        """Return the mean of the poses' means, in which a rare pose counts for more than its share."""
+        subspaces = self.manifold.subspaces_
+        weights = np.sqrt(subspaces.counts, dtype=np.float32)
+        return (weights / weights.sum() @ subspaces.means).reshape(-1, *self._inside.shape) / self._inside
+
+    def _row(self, view: np.ndarray) -> np.ndarray:
+        return (view * self._inside).reshape(1, -1)

@@ -1,0 +1,75 @@
+"""Which colours belong to the target rather than to its surroundings."""
+
+import cv2
+import numpy as np
+
+from ..._kernel import kernel
+from ._area import OUTSIDE, Area, Grid, Position
+from ._channels import N_COLOUR_BINS
+from ._fourier import PERIOD
+
+_SIDE = 2 * PERIOD
+# In half sizes of the box: the ring of surroundings, and the core that is scored.
+_RING, _CORE = (1.05, 3.2), 0.8
+_OUTSIDE_PROBABILITY = 0.3
+# Where the foreground is known: the weight of a pixel that is not in it, and the least worth of one that is.
+_STILL_WEIGHT, _MOVING_WORTH = 0.1, 0.2
+
+
+class Palette:
+    """Colour histograms of the target and of a ring round it; `probability` is each bin's posterior."""
+
+    def __init__(self, grid: Grid) -> None:
+        self._view = grid.view
+        self._core = (2 * round(_CORE * grid.target[0]), 2 * round(_CORE * grid.target[1]))
+        across, down = grid.radii(_SIDE, _SIDE, 0.5)
+        self._inside = np.maximum(1 - across**2 - down**2, 0)
+        ring = (np.maximum(across, down) > _RING[0]) & (np.hypot(across, down) < _RING[1])
+        self._ring = ring.astype(np.float32)
+        self._target, self._surroundings = np.zeros((2, N_COLOUR_BINS), np.float32)
+        self.probability = np.zeros(N_COLOUR_BINS, np.float32)
+
+    def learn(self, area: Area, at: Position, rate: float) -> np.ndarray:
+        """Learn from the target `at` a position, and return the probability of each cell of its view."""
+        bins, inside = _recentred(area.bins, at), self._inside
+        if area.moving is not None:
+            inside = inside * (_recentred(area.moving, at) + _STILL_WEIGHT)
+        _blend_histogram(self._target, bins, inside, rate)
+        _blend_histogram(self._surroundings, bins, self._ring, rate)
+        self.probability = self._target / (self._target + self._surroundings + 1e-4)
+        self.probability[OUTSIDE] = _OUTSIDE_PROBABILITY
+        columns, rows = self._view
+        view = bins[PERIOD - rows : PERIOD + rows, PERIOD - columns : PERIOD + columns]
+        return cv2.resize(self.probability.take(view), self._view, interpolation=cv2.INTER_AREA)
+
+    def respond(self, area: Area, moving: np.ndarray | None = None) -> np.ndarray:
+        """Return the mean probability in the box's core at every shift, as the filter's response.
+
+        Given `moving`, only the foreground counts.
+        """
+        likely = self.probability.take(area.bins)
+        if moving is not None:
+            likely = ((1 - _MOVING_WORTH) * likely + _MOVING_WORTH) * moving
+        return cv2.blur(likely, self._core)[1:, 1:]
+
+
+def _recentred(half_cells: np.ndarray, at: Position) -> np.ndarray:
+    across, down = round(2 * at[0]), round(2 * at[1])
+    margins = max(-down, 0), max(down, 0), max(-across, 0), max(across, 0)
+    padded = cv2.copyMakeBorder(half_cells, *margins, cv2.BORDER_REFLECT)
+    return np.ascontiguousarray(padded[margins[1] : margins[1] + _SIDE, margins[3] : margins[3] + _SIDE])
+
+
+@kernel
+def _blend_histogram(histogram: np.ndarray, bins: np.ndarray, weights: np.ndarray, rate: float) -> None:
+    total = 0.0
+    for row in range(_SIDE):
+        for column in range(_SIDE):
+            total += weights[row, column]
+    for index in range(len(histogram)):
+        # The floor keeps colours that are long gone from decaying into slow, subnormal numbers.
+        histogram[index] = max(histogram[index] * np.float32(1 - rate), np.float32(1e-12))
+    for row in range(_SIDE):
+        for column in range(_SIDE):
+            if weights[row, column] > 0:
+                histogram[bins[row, column]] += weights[row, column] * (rate / total)
