@@ -23,7 +23,7 @@ _SHORTEST_WINDOW, _LONGEST_WINDOW = 37, 400
 _TESTED_FRAMES = 20
 _FRAMES_BETWEEN_TESTS = 4
 # A forecast code is never exact, so the mean of the frames near it is a better guess than any one of them.
-_SMOOTHING = 1.0
+_SMOOTHING = 0.3
 # No two strides are alike: codes are allowed this much noise, however regular the last few were.
 _MIN_NOISE = 0.25
 # The paper's, and the third, which the embedding's last axis often follows.
@@ -120,13 +120,15 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
     def predict(self, times: ArrayLike) -> np.ndarray:
         """Return the images expected at frame indices `times`, which may be fractional."""
         check_is_fitted(self)
-        return self.inverse_transform(self.dynamics_.predict(np.asarray(times) - self.times_[0]))
+        codes = self.dynamics_.predict(np.asarray(times) - self.times_[0])
+        # Beyond the codes seen, the decoder extrapolates to images that nobody looks like.
+        return self.inverse_transform(codes.clip(self.codes_.min(axis=0), self.codes_.max(axis=0)))
 
     def forecast(self, n_steps: int) -> np.ndarray:
         """Return the next `n_steps` images."""
         check_is_fitted(self)
         check_scalar(n_steps, "n_steps", Integral, min_val=1)
-        return self.inverse_transform(self.dynamics_.forecast(n_steps))
+        return self.predict(self.times_[-1] + 1 + np.arange(n_steps))
 
     def is_consistent(self, X: ArrayLike) -> bool:
         """Whether the crops `X`, as the next frames, fit the model. False is proof of a change."""
@@ -179,23 +181,29 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
         self._range = [float(self._rows.min()), float(self._rows.max())]
 
     def _dynamics(self, codes: np.ndarray, times: np.ndarray) -> CFDynamicsIdentifier:
-        default = CFDynamicsIdentifier(harmonics=_HARMONICS, degree=0, method="parametric", min_noise=_MIN_NOISE)
+        default = CFDynamicsIdentifier(
+            harmonics=_HARMONICS, degree=0, method="parametric", min_noise=_MIN_NOISE
+        )
         dynamics = default if self.dynamics is None else clone(self.dynamics)
         return dynamics.fit(_with_gaps(codes, times - times[0]))
 
     def _append(self, rows: np.ndarray, times: np.ndarray) -> None:
         self._keep(np.vstack([self._rows, rows]), np.append(self.times_, times))
-        is_frozen = not self.is_still_ and len(self._embedding.rows) >= self.window_
-        if not is_frozen or len(self._rows) < self._min_frames():
+        if len(self._embedding.rows) < self.window_ or len(self._rows) < self._min_frames():
             return self._identify()
+        if self.is_still_:
+            return self._identify() if is_still(self._rows) else self._begin_again()
         self._history = np.vstack([self._history, np.column_stack([times, self._embedding.encode(rows)])])
         self._untested += len(rows)
         if self._untested >= _FRAMES_BETWEEN_TESTS and not self._passes_test():
-            self.n_invalidations_ += 1
-            self._keep(self._rows[-self._min_frames() :], self.times_[-self._min_frames() :])
-            return self._identify()
+            return self._begin_again()
         self.codes_ = self._history[-len(self._rows) :, 1:]
         return self._refit()
+
+    def _begin_again(self) -> None:
+        self.n_invalidations_ += 1
+        self._keep(self._rows[-self._min_frames() :], self.times_[-self._min_frames() :])
+        self._identify()
 
     def _passes_test(self) -> bool:
         """Test the latest codes against dynamics identified from the window before them."""
@@ -212,8 +220,8 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
         frames = _as_stack(np.asarray(X)[None] if is_one else X, self.image_shape_)
         if frames.shape[1:] != tuple(self.image_shape_):
             raise ValueError(
-                f"X has {frames[0].size} features, but {type(self).__name__} is expecting {self.n_features_in_} "
-                f"features as input: crops of shape {self.image_shape_}, not {frames.shape[1:]}."
+                f"X has {frames[0].size} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input: crops {self.image_shape_}, not {frames.shape[1:]}."
             )
         return frames.reshape(len(frames), -1)
 
@@ -221,7 +229,7 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
 def _as_stack(X: ArrayLike, shape: tuple[int, ...] | None = None) -> np.ndarray:
     if isinstance(X, list | tuple) and len(shapes := {np.shape(crop) for crop in X}) > 1:
         raise ValueError(f"The crops have {len(shapes)} different shapes; resize them to one.")
-    frames = check_array(X, dtype=np.float64, allow_nd=True, input_name="X")
+    frames = check_array(X, dtype=np.float64, allow_nd=True, force_writeable=True, input_name="X")
     return frames[None] if shape is None and frames.ndim == 3 and is_image(frames) else frames
 
 

@@ -13,7 +13,7 @@ from ..geometry import as_frame, box_to_window, crop, to_bgr
 _MEAN_SHIFT_STEPS = 5
 _MEAN_SHIFT_GRID = 32
 _BACKGROUND_FRAMES = 25
-_MARGIN = 1.1  # the window's height, in walker's heights
+_MARGIN = 1.2  # the window's height, in walker's heights
 _HEIGHT_FRAMES = 9  # the walker's height is the median over this many frames
 _SMALLEST_SHARE = 0.5  # of the median area; a smaller blob is noise or part of a walker
 
@@ -36,7 +36,9 @@ class Walk(NamedTuple):
 def to_ycbcr420(image: np.ndarray) -> np.ndarray:
     """Return a uint8 image with even sides as planar YCbCr 4:2:0, ``(3 h / 2, w)``: half of BGR's numbers."""
     if image.shape[0] % 2 or image.shape[1] % 2:
-        raise ValueError(f"YCbCr 4:2:0 needs an even width and height; got {image.shape[1]}x{image.shape[0]}.")
+        raise ValueError(
+            f"YCbCr 4:2:0 needs an even width and height; got {image.shape[1]}x{image.shape[0]}."
+        )
     return cv2.cvtColor(to_bgr(image), cv2.COLOR_BGR2YUV_I420)
 
 

@@ -65,7 +65,9 @@ def interior_point(
             gain = point.x[-1] if slacks.min() >= 0 else np.inf
             least = point.x[-1] - point._replace(slacks=slacks).gap
             settled = threshold is not None and not least <= threshold <= gain
-            if (settled or gain - least <= tolerance * max(least, _SMALLEST_GAIN)) and program.certifies(point):
+            if (settled or gain - least <= tolerance * max(least, _SMALLEST_GAIN)) and program.certifies(
+                point
+            ):
                 return np.append(point.x[:-1], gain), least
             point = program.iterate(point)
     except np.linalg.LinAlgError:

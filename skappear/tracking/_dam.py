@@ -17,13 +17,15 @@ _FIRST_VIEW_RATE = 0.15  # at which the stand-in template follows the target
 
 _COLOUR_NOISE = np.array([16.0, 7.0, 7.0], np.float32)  # Y, Cr, Cb
 _WORST_PIXEL = -1.5  # log-likelihood ratio; any pixel may be covered or wrongly forecast
-_INDEPENDENT_PIXELS = 20.0
-_SURROUNDINGS = 2.5  # window sizes
+_INDEPENDENT_PIXELS = 20.0  # in effect; neighbouring pixels err together
+_SURROUNDINGS = 3.5  # window sizes
+_FINENESS = 1.5  # of the region's pixels, relative to the template's
 _LARGEST_REGION = 400  # pixels a side
 
 _CLEAR_CONFIDENCE = 0.7  # below it the target may be partly covered, and is not learned
+_FIRST_MATCH = 0.5  # the share of a view's match with itself that is expected of the next views
 _USUAL_SECONDS = 1.5
-_HALF_CONFIDENCE = 0.5
+_HALF_CONFIDENCE = 0.45  # the share of the usual evidence below which the target is occluded
 
 
 class ForecastAppearance:
@@ -49,8 +51,7 @@ class ForecastAppearance:
         self._first_view = Figure(to_bgr(crop(scene.image, window, FIGURE_SIZE)), _oval())
         self._expected: tuple[float, Figure] | None = None
         self._area = window[2] * window[3]
-        self._usual, self._n_seen = self._evidence(scene, window), 0
-        self.learn(scene, window)
+        self._usual, self._n_seen = _FIRST_MATCH * self._evidence(scene, window), 1
 
     def figure(self, time: float) -> Figure:
         """Return the target as it should look at `time`, hidden or not."""
@@ -62,9 +63,9 @@ class ForecastAppearance:
         return self._expected[1]
 
     def score(self, scene: Scene, windows: np.ndarray) -> np.ndarray:
-        # A larger window holds more evidence; without this factor, windows would shrink into the target.
+        # A larger window holds more evidence; unrewarded, windows would shrink into the target.
         areas = windows[:, 2] * windows[:, 3]
-        return _INDEPENDENT_PIXELS * self._log_ratios(scene, windows) * areas / np.median(areas)
+        return _INDEPENDENT_PIXELS * self._log_ratios(scene, windows) * np.sqrt(areas / np.median(areas))
 
     def confidence(self, scene: Scene, window: np.ndarray) -> float:
         share = self._evidence(scene, window) / self._usual
@@ -89,7 +90,7 @@ class ForecastAppearance:
             self._first_view = Figure(colours, old.silhouette)
 
     def _evidence(self, scene: Scene, window: np.ndarray) -> float:
-        """Return the mean pixel's log ratio, counted from the worst possible."""
+        """Return the mean pixel's log ratio, counted from about what an unrelated window scores."""
         return max(float(self._log_ratios(scene, window[None])[0]) - _WORST_PIXEL / 2, 1e-3)
 
     def _log_ratios(self, scene: Scene, windows: np.ndarray) -> np.ndarray:
@@ -97,7 +98,9 @@ class ForecastAppearance:
         size = np.median(windows[:, 2:4], axis=0)
         corner = windows[:, :2].min(axis=0) - size * _SURROUNDINGS / 2
         extent = windows[:, :2].max(axis=0) + size * _SURROUNDINGS / 2 - corner
-        columns, rows = np.minimum(extent / size * FIGURE_SIZE * 1.5, _LARGEST_REGION).astype(int).tolist()
+        columns, rows = (
+            np.minimum(extent / size * FIGURE_SIZE * _FINENESS, _LARGEST_REGION).astype(int).tolist()
+        )
         region = _in_noise_units(crop(scene.image, (*(corner + extent / 2), *extent, 0), (columns, rows)))
         scale = np.array([columns, rows]) / extent
         placed = np.hstack([(windows[:, :2] - corner) * scale, windows[:, 2:4] * scale])

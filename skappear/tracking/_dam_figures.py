@@ -21,6 +21,7 @@ _BACKGROUND_SIDE = 640  # larger frames are reduced
 _BACKGROUND_MEMORY = 25  # frames
 _CAMERA_TOLERANCE = 1.0  # pixels of the background
 _FOREGROUND_SHARE = (0.2, 0.85)  # of the window; outside this range subtraction has failed
+_LARGEST_RESIZE = 1.15
 _LARGEST_SHIFT = 0.2  # of the window; mean shift that goes further has met someone else
 
 
@@ -54,7 +55,9 @@ class FigureCutter:
         self._size = max(round(width * self._scale), 1), max(round(height * self._scale), 1)
         self._forget_background(scene)
 
-    def add(self, scene: Scene, window: np.ndarray, index: int, expected: np.ndarray) -> dict[int, np.ndarray]:
+    def add(
+        self, scene: Scene, window: np.ndarray, index: int, expected: np.ndarray
+    ) -> dict[int, np.ndarray]:
         """Take frame `index`, and return by index the images now ready: YCbCr 4:2:0 above a silhouette."""
         ready = {}
         if np.abs(scene.camera - self._camera).max() * self._scale > _CAMERA_TOLERANCE:
@@ -94,13 +97,25 @@ class FigureCutter:
     def _subtract(self, context: np.ndarray, around: np.ndarray) -> np.ndarray | None:
         mask = foreground_mask(context, crop(self._background, around, _CONTEXT_SIZE).astype(np.uint8))
         centred = mean_shift(mask, _WINDOW_IN_CONTEXT)
+        centred[2:4] *= np.clip(_height(mask, centred) / centred[3], 1 / _LARGEST_RESIZE, _LARGEST_RESIZE)
         silhouette = crop(mask * np.uint8(255), centred, FIGURE_SIZE)
         shift = np.abs(centred - _WINDOW_IN_CONTEXT)[:2] / _WINDOW_IN_CONTEXT[2:4]
-        if shift.max() > _LARGEST_SHIFT or not _FOREGROUND_SHARE[0] < silhouette.mean() / 255 < _FOREGROUND_SHARE[1]:
+        if (
+            shift.max() > _LARGEST_SHIFT
+            or not _FOREGROUND_SHARE[0] < silhouette.mean() / 255 < _FOREGROUND_SHARE[1]
+        ):
             return None
         return np.vstack([cut_out(context, mask, centred, FIGURE_SIZE), silhouette])
 
 
+def _height(mask: np.ndarray, window: np.ndarray) -> int:
+    """Return how many rows hold foreground within the columns of `window`."""
+    left = max(round(window[0] - window[2] / 2), 0)
+    return int(mask[:, left : left + round(window[2])].any(axis=1).sum())
+
+
 def _cut_by_silhouette(context: np.ndarray, silhouette: np.ndarray) -> np.ndarray:
     colours = crop(context, _WINDOW_IN_CONTEXT, FIGURE_SIZE) * silhouette[..., None]
-    return np.vstack([to_ycbcr420(np.rint(colours).astype(np.uint8)), np.rint(255 * silhouette).astype(np.uint8)])
+    return np.vstack(
+        [to_ycbcr420(np.rint(colours).astype(np.uint8)), np.rint(255 * silhouette).astype(np.uint8)]
+    )

@@ -1,13 +1,16 @@
 """The two filters of DAM section 5. Both work on the target's offset from the motion model's forecast."""
 
+from numbers import Integral
+
 import numpy as np
 from scipy.special import softmax
+from sklearn.utils import check_scalar
 
 from ._parts import Appearance, Match, Prediction, Scene, Setup
 
-_SCALE_NOISE = 0.05  # of the log size, over one second
-_HIDDEN_SPREAD = 0.5  # the share of the forecast's spread that is searched while the target is hidden
+_SCALE_NOISE = 0.035  # of the log size, over one second
 _MOST_EXTRA_PARTICLES = 5  # times the usual number, while hidden
+_DOUBT = 0.1  # log confidence lost at one spread from the forecast, and for each half second hidden
 _JITTER = 0.06  # window sizes
 
 _GATE = 2.5  # standard deviations
@@ -23,12 +26,13 @@ class CondensationSearch:
         self.n_particles = n_particles
 
     def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
+        check_scalar(self.n_particles, "n_particles", Integral, min_val=1)
         self._random, self._scale_noise = setup.random, _SCALE_NOISE / np.sqrt(setup.frame_rate)
         self._offsets = np.zeros((self.n_particles, 3))
 
     def find(self, scene: Scene, appearance: Appearance, prediction: Prediction) -> Match:
         window, spread = prediction.window, _spread(scene, prediction)
-        noise = np.array([spread, spread, self._scale_noise * np.sqrt(1 + 25 * prediction.hidden_for)])
+        noise = np.array([spread, spread, self._scale_noise + _SCALE_NOISE * prediction.hidden_for])
         if prediction.hidden_for:
             # What the particles settled on was not the target, and they now have more ground to cover.
             extra = int(np.clip(4 * spread**2 / (window[2] * window[3]), 1, _MOST_EXTRA_PARTICLES))
@@ -44,7 +48,7 @@ class CondensationSearch:
         mode = offsets[near[:, near.sum(axis=0).argmax()]]
         estimate = mode.mean(axis=0)
         self._offsets = offsets - estimate
-        return _match(scene, appearance, _moved(window, estimate[None])[0])
+        return _match(scene, appearance, _moved(window, estimate[None])[0], prediction)
 
     def _resample(self, offsets: np.ndarray, scores: np.ndarray) -> np.ndarray:
         picks = (self._random.random() + np.arange(self.n_particles)) / self.n_particles
@@ -68,14 +72,17 @@ class KalmanSearch:
             return offsets[(appearance.score(scene, _moved(window, offsets)) - surprise).argmax()]
 
         coarse = best(_grid(reach, counts, [0]))
-        measured = best(coarse + _grid(reach / counts, np.array([3, 3]), [0, -self._scale_noise, self._scale_noise]))
+        measured = best(
+            coarse + _grid(reach / counts, np.array([3, 3]), [0, -self._scale_noise, self._scale_noise])
+        )
         gain = variance / (variance + (_MEASUREMENT_NOISE * window[2:4]) ** 2)
         self._variance = (1 - gain) * variance
-        return _match(scene, appearance, _moved(window, measured[None] * [*gain, 1])[0])
+        return _match(scene, appearance, _moved(window, measured[None] * [*gain, 1])[0], prediction)
 
 
 def _spread(scene: Scene, prediction: Prediction) -> float:
-    spread = prediction.spread * (_HIDDEN_SPREAD if prediction.hidden_for else 1)
+    """Return the spread to search. A hidden target's is narrowed by up to half, to keep off passers-by."""
+    spread = prediction.spread / (1 + min(prediction.hidden_for, 1))
     return min(spread, max(scene.image.shape) / 2)
 
 
@@ -92,5 +99,11 @@ def _moved(window: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return windows
 
 
-def _match(scene: Scene, appearance: Appearance, window: np.ndarray) -> Match:
-    return Match(window, appearance.confidence(scene, window))
+def _match(scene: Scene, appearance: Appearance, window: np.ndarray, prediction: Prediction) -> Match:
+    confidence = appearance.confidence(scene, window)
+    if prediction.hidden_for:
+        # A wide search meets other people, so the further from the forecast, the better the match must be.
+        size = np.sqrt(window[2] * window[3])
+        miss = np.linalg.norm(window[:2] - prediction.window[:2]) / max(_spread(scene, prediction), size)
+        confidence *= np.exp(-_DOUBT * (miss**2 + min(2 * prediction.hidden_for, 2)))
+    return Match(window, float(confidence))

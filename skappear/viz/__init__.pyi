@@ -1,3 +1,6 @@
+from ._dynamics import ForecastDisplay as ForecastDisplay
+from ._dynamics import ForecastFramesDisplay as ForecastFramesDisplay
+from ._dynamics import GaitManifoldDisplay as GaitManifoldDisplay
 from ._gallery import draw_gallery as draw_gallery
 from ._overlay import Overlay as Overlay
 from ._overlay import draw_figure as draw_figure
