@@ -115,20 +115,18 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
         """Return the images of codes ``(n, l)``: floats, shaped like the crops and within their range."""
         check_is_fitted(self)
-        return self.decoder_.predict(X).clip(*self._range).reshape(-1, *self.image_shape_)
+        return self.decoder_.predict(X).clip(self._darkest, self._brightest).reshape(-1, *self.image_shape_)
 
     def predict(self, times: ArrayLike) -> np.ndarray:
         """Return the images expected at frame indices `times`, which may be fractional."""
         check_is_fitted(self)
-        codes = self.dynamics_.predict(np.asarray(times) - self.times_[0])
-        # Beyond the codes seen, the decoder extrapolates to images that nobody looks like.
-        return self.inverse_transform(codes.clip(self.codes_.min(axis=0), self.codes_.max(axis=0)))
+        return self._decode_forecast(self.dynamics_.predict(np.asarray(times) - self.times_[0]))
 
     def forecast(self, n_steps: int) -> np.ndarray:
         """Return the next `n_steps` images."""
         check_is_fitted(self)
         check_scalar(n_steps, "n_steps", Integral, min_val=1)
-        return self.predict(self.times_[-1] + 1 + np.arange(n_steps))
+        return self._decode_forecast(self.dynamics_.forecast(n_steps))
 
     def is_consistent(self, X: ArrayLike) -> bool:
         """Whether the crops `X`, as the next frames, fit the model. False is proof of a change."""
@@ -136,6 +134,10 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
         if self.is_still_:
             return is_still(np.vstack([self._rows, rows]))
         return self.dynamics_.is_consistent(self._embedding.encode(rows))
+
+    def _decode_forecast(self, codes: np.ndarray) -> np.ndarray:
+        # Beyond the codes seen, the decoder extrapolates to images that nobody looks like.
+        return self.inverse_transform(codes.clip(self.codes_.min(axis=0), self.codes_.max(axis=0)))
 
     def _min_frames(self) -> int:
         check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=1)
@@ -178,7 +180,7 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
         self.dynamics_ = self._dynamics(self.codes_, self.times_)
         decoder = RBFAppearanceDecoder(smoothing=_SMOOTHING) if self.decoder is None else clone(self.decoder)
         self.decoder_ = decoder.fit(self.codes_, self._rows)
-        self._range = [float(self._rows.min()), float(self._rows.max())]
+        self._darkest, self._brightest = float(self._rows.min()), float(self._rows.max())
 
     def _dynamics(self, codes: np.ndarray, times: np.ndarray) -> CFDynamicsIdentifier:
         default = CFDynamicsIdentifier(

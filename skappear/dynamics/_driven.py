@@ -33,7 +33,7 @@ def fit_driven(
     residuals = samples - design @ coefficients
     largest = np.nanmax(np.abs(residuals - convolution @ response), axis=0)
     noise = np.maximum.reduce([noise, largest / _LARGEST_ERROR, min_noise])
-    rho = rho or default_rho(max(np.count_nonzero(response.any(axis=1)), _FEWEST_DECAY_STEPS))
+    rho = rho or default_rho(max(int(response.any(axis=1).sum()), _FEWEST_DECAY_STEPS))
     return ParametricFit(basis, rho, samples, residuals, coefficients, noise), response
 
 

@@ -12,9 +12,9 @@ from scipy import fft
 from scipy.linalg import lapack
 
 _MAX_ITERATIONS = 60
-_TO_BOUNDARY = 0.9  # the share of the longest step that is taken
-_BACKTRACK = 0.8
-_FIRST_SLACK = 0.05
+_TO_BOUNDARY = 0.95  # the share of the longest step that is taken
+_BACKTRACK = 0.9
+_FIRST_SLACK = 0.1
 _SHORTEST_STEP = 1e-8
 _DUAL_TOLERANCE = 1e-4
 _SMALLEST_GAIN = 1e-3  # in units of ε; below it the tolerance is absolute
@@ -84,13 +84,13 @@ def _ridge_start(
     """
     remainder = response - basis @ (basis.T @ response)
     gram, moment = remainder.T @ remainder, remainder.T @ target
-    for ridge in gram.diagonal().max() * np.logspace(0, -12, 13):
+    for ridge in (gram.diagonal().max() or 1) * np.logspace(0, -12, 13):
         scaled = lapack.dpotrs(_cholesky(gram + ridge * np.eye(len(gram))), moment)[0]
         misfit = target - remainder @ scaled
         # Along the misfit, what noise cannot explain must come from g, and ‖g‖₂ ≤ K.
         unexplained = misfit @ target - np.linalg.norm(misfit, 2 if norm == 2 else 1)
         least = float(unexplained / max(np.linalg.norm(misfit @ remainder), np.finfo(float).eps))
-        if least > limit or np.linalg.norm(misfit, norm) < _TO_BOUNDARY:
+        if least > limit or np.linalg.norm(misfit, norm) < 1 - _FIRST_SLACK:
             return np.concatenate([scaled, -basis.T @ (response @ scaled)]), least
     if norm == 2:
         raise np.linalg.LinAlgError("No feasible start.")

@@ -131,4 +131,4 @@ def _solve_with_cvxpy(
         raise SolverError(f"The CF program is {problem.status}. {advice}")
     found = np.asarray(unknowns.value)
     reached = np.linalg.norm(lower_toeplitz(found[:length]), 2)
-    return np.append(found, reached), float(problem.value) * (1 - tolerance)
+    return np.append(found, reached), float(np.asarray(gain.value)) * (1 - tolerance)

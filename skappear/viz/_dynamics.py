@@ -1,7 +1,7 @@
 """Displays of dynamic models, in the manner of scikit-learn's (DAM figures 4 to 6)."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Self, cast
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -44,10 +44,11 @@ class GaitManifoldDisplay:
         codes = self.codes.T[: len(axes)]
         ax.plot(*codes, color=_SEEN, linewidth=0.8, label="seen")
         ax.plot(*self.forecast.T[: len(axes)], color=_FORECAST, label="forecast")
-        ax.figure.colorbar(ax.scatter(*codes, c=self.times), ax=ax, label="frame", shrink=0.7, pad=0.1)
+        points = ax.scatter(*codes, c=self.times)  # type: ignore[misc]
+        ax.figure.colorbar(points, ax=ax, label="frame", shrink=0.7, pad=0.1)
         ax.set(**{f"{axis}label": f"code {i}" for i, axis in enumerate(axes)})
         ax.legend()
-        self.ax_, self.figure_ = ax, ax.figure
+        self.ax_, self.figure_ = ax, cast(Figure, ax.figure)
         return self
 
 
@@ -106,7 +107,7 @@ class ForecastDisplay:
             ax.set_ylabel(f"coordinate {k}")
         axes[-1].set_xlabel("sample")
         axes[0].legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False)
-        self.axes_, self.figure_ = axes, axes[0].figure
+        self.axes_, self.figure_ = axes, cast(Figure, axes[0].figure)
         return self
 
 

@@ -136,7 +136,7 @@ def test_a_failed_partial_fit_changes_nothing():
     model = DynamicAppearanceModel().fit(gait(range(37)))
     before = model.forecast(3)
     for crops, times in [(np.zeros((2, 9, 9)), None), (gait([37]) * np.nan, None), (gait([37]), [36])]:
-        with pytest.raises(ValueError, match=r"shape|NaN|increasing"):
+        with pytest.raises(ValueError, match=r"features|NaN|increasing"):
             model.partial_fit(crops, times=times)
     assert_array_equal(model.forecast(3), before)
 
@@ -180,7 +180,7 @@ def walks(data_home):
 def test_real_walks_are_forecast(walks):
     code_errors = []
     for frames in walks.values():
-        seen, following = np.split(frames[:, ::2, ::2].astype(float), [37])
+        seen, following = np.split(frames.astype(float), [37])
         model = DynamicAppearanceModel().fit(seen)
         assert rms(model.forecast(len(following)) - following) < rms(seen.mean(axis=0) - following)
         code_errors.append(rms(model.dynamics_.forecast(len(following)) - model.transform(following)))
