@@ -1,25 +1,23 @@
 """The tracker of LK section 4 and figure 5, and its two baselines, as parts of the one loop."""
 
-import itertools
 import math
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
+from sklearn.preprocessing import normalize
 
-from ..features import PIXELS, sample_windows
-from ..manifold import OnlinePoseManifold
+from ..features import PIXELS
+from ..manifold import OnlinePoseManifold, resolve_prior
+from ._lk_alignment import align_prior, describe_windows
 from ._parts import Appearance, Match, Prediction, Scene, Setup
 
 CRITERIA = ("likelihood", "distance")
 
 # Windows stay between this many pixels a side, and the frame's own size.
 _LEAST_SIDE = 8.0
-# Where the prior's crop may lie in a user's box: shifts in box sizes, and scales of its width and height.
-_UNMOVED = np.array([0.0, 0.0, 1.0, 1.0])
-_LEAST_NOISE = 1e-3
-_SHIFTS = np.linspace(-0.2, 0.2, 9)
-_SCALES = np.geomspace(0.75, 1.25, 5)
+# The paper forgets nothing, but then a long clip's model stops following changes of light.
+_MEMORY_SECONDS = 4.0
 
 
 class SamplingSearch:
@@ -32,7 +30,7 @@ class SamplingSearch:
         a frame that lasts 1/25 s.
     """
 
-    def __init__(self, n_samples: int = 600, spread: ArrayLike = (0.1, 0.1, 0.015, 0.015, 2.0)) -> None:
+    def __init__(self, n_samples: int = 600, spread: ArrayLike = (0.12, 0.12, 0.015, 0.015, 0.8)) -> None:
         self.n_samples = n_samples
         self.spread = spread
 
@@ -49,7 +47,7 @@ class SamplingSearch:
         self._most_size = np.maximum(window[2:4], scene.image.shape[1::-1])
 
     def find(self, scene: Scene, appearance: Appearance, prediction: Prediction) -> Match:
-        _, _, w, h, _ = prediction.window
+        w, h = prediction.window[2:4]
         size = math.sqrt(w * h)
         steps = self._random.standard_normal((self.n_samples, 5)) * (self._spread * (size, size, w, h, 1))
         steps[0] = 0  # A still target stays still.
@@ -86,48 +84,43 @@ class ManifoldAppearance:
     def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
         if self.criterion not in CRITERIA:
             raise ValueError(f"criterion must be one of {CRITERIA}; got {self.criterion!r}.")
-        usual = OnlinePoseManifold(prior="face" if setup.target == "face" else None)
-        manifold = usual if self.manifold is None else clone(self.manifold)
-        self._alignment = _UNMOVED
-        has_prior = manifold.prior is not None
-        self.manifold_ = manifold.partial_fit(
-            _describe(scene, window[None]), sample_weight=float(not has_prior)
+        usual = OnlinePoseManifold(
+            prior="face" if setup.target == "face" else None,
+            forgetting=1 / (1 + _MEMORY_SECONDS * setup.frame_rate),
         )
-        if has_prior:
-            self._alignment = self._align(scene, window)
-            self.learn(scene, window)
-        else:
-            self._pose = 0
+        manifold = usual if self.manifold is None else clone(self.manifold)
+        row = describe_windows(scene.image, window[None])
+        if prior := resolve_prior(manifold.prior, row):
+            manifold.set_params(prior=align_prior(prior, scene.image, window))
+        self.manifold_ = manifold.partial_fit(row, sample_weight=0 if prior and self.frozen else 1)
+        self._pose = self._likeliest_pose(row)
 
     def score(self, scene: Scene, windows: np.ndarray) -> np.ndarray:
         """Score windows against the pose found in the previous frame."""
         pose = slice(self._pose, self._pose + 1)
         subspace = self.manifold_.subspaces_[pose]
-        coordinates, distances = subspace.project(self._rows(scene, windows), self.manifold_.n_components_)
-        noise = np.maximum(self.manifold_.noise_[pose], _LEAST_NOISE)
+        coordinates, distances = subspace.project(
+            describe_windows(scene.image, windows), self.manifold_.n_components_
+        )
+        noise = self.manifold_.noise_[pose]
         if self.criterion == "distance":
             return -0.5 * distances[:, 0] / noise
         return subspace.log_likelihood(coordinates, distances, noise)[:, 0]
 
     def confidence(self, scene: Scene, window: np.ndarray) -> float:
-        row = self._rows(scene, window[None])
+        row = describe_windows(scene.image, window[None])
         return _confidence(self.manifold_.subspaces_.distance(row, self._pose, self.manifold_.n_components_))
 
     def learn(self, scene: Scene, window: np.ndarray) -> None:
-        row = self._rows(scene, window[None])
+        row = describe_windows(scene.image, window[None])
         if self.frozen:
             # Its transitions stay uniform, so equation 3 is the likelihood alone.
-            self._pose = int(self.manifold_.pose_log_likelihood(row).argmax())
+            self._pose = self._likeliest_pose(row)
         else:
             self._pose = self.manifold_.partial_fit(row).last_pose_ or 0
 
-    def _rows(self, scene: Scene, windows: np.ndarray) -> np.ndarray:
-        return _describe(scene, _moved(windows, self._alignment))
-
-    def _align(self, scene: Scene, window: np.ndarray) -> np.ndarray:
-        """Find the prior's crop in the user's box, which may follow another convention."""
-        alignments = np.array(list(itertools.product(_SHIFTS, _SHIFTS, _SCALES, _SCALES)))
-        return alignments[self.manifold_.score_samples(_describe(scene, _moved(window, alignments))).argmax()]
+    def _likeliest_pose(self, row: np.ndarray) -> int:
+        return int(self.manifold_.pose_log_likelihood(row).argmax())
 
 
 class TwoFrameAppearance:
@@ -145,24 +138,11 @@ class TwoFrameAppearance:
         return _confidence(self._distances(scene, window[None]).item())
 
     def learn(self, scene: Scene, window: np.ndarray) -> None:
-        self._last = _describe(scene, window[None])
+        self._last = describe_windows(scene.image, window[None])
 
     def _distances(self, scene: Scene, windows: np.ndarray) -> np.ndarray:
-        offsets = _describe(scene, windows) - self._last
+        offsets = describe_windows(scene.image, windows) - self._last
         return np.vecdot(offsets, offsets)
-
-
-def _describe(scene: Scene, windows: np.ndarray) -> np.ndarray:
-    return PIXELS.describe(sample_windows(scene.image, windows, PIXELS.size))
-
-
-def _moved(windows: np.ndarray, alignments: np.ndarray) -> np.ndarray:
-    """Shift and scale windows ``(..., 5)`` along their own axes by alignments ``(..., 4)``; they broadcast."""
-    x, y, w, h, angle = windows.T
-    right, down, wider, taller = alignments.T
-    cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
-    x, y = x + cos * right * w + sin * down * h, y - sin * right * w + cos * down * h
-    return np.stack(np.broadcast_arrays(x, y, w * wider, h * taller, angle), axis=-1)
 
 
 def _confidence(distance: float) -> float:

@@ -2,6 +2,7 @@ from ._dynamics import ForecastDisplay as ForecastDisplay
 from ._dynamics import ForecastFramesDisplay as ForecastFramesDisplay
 from ._dynamics import GaitManifoldDisplay as GaitManifoldDisplay
 from ._gallery import draw_gallery as draw_gallery
+from ._manifold import PoseManifoldDisplay as PoseManifoldDisplay
 from ._overlay import Overlay as Overlay
 from ._overlay import draw_figure as draw_figure
 from ._overlay import draw_label as draw_label
