@@ -18,7 +18,7 @@ from .detection import CROP_RULE, CROP_SIZE, Face, FaceDetector
 from .features import AppearanceFeatures, recipe_of_width
 from .geometry import Box, as_box, as_frame, crop, intersection, is_image, to_grey
 from .io import TimedFrame, Video, read_video
-from .manifold import PosePrior
+from .manifold import PosePrior, face_prior
 from .recognition import Identity, IdentityStream, ManifoldRecognizer
 from .tracking import FaceFollower, Track
 
@@ -106,7 +106,7 @@ class FaceIdentifier(BaseEstimator):
     @property
     def pose_names(self) -> list[str]:
         """The prior's label for each pose of the `Portraits`."""
-        prior = self.recognizer_.prior_
+        prior = self._resolved_prior()
         return ["any pose"] if prior is None else [str(label) for label in prior.poses]
 
     def enroll(self, name: str, frames: Frames, box: ArrayLike | None = None) -> Self:
@@ -179,19 +179,29 @@ class FaceIdentifier(BaseEstimator):
             self._watching.evidence.clear()
         return self
 
+    def _resolved_prior(self) -> PosePrior | None:
+        if hasattr(self, "people_"):
+            return self.recognizer_.prior_
+        if self.prior is None or isinstance(self.prior, PosePrior):
+            return self.prior
+        if isinstance(self.prior, str) and self.prior == "face":
+            return face_prior(AppearanceFeatures().recipe)
+        raise ValueError(f'prior must be "face", None or a PosePrior; got {self.prior!r}.')
+
     def _working_copies(self) -> tuple[AppearanceFeatures, ManifoldRecognizer, dict[str, Portraits]]:
         if hasattr(self, "people_"):
             return self.features_, copy.deepcopy(self.recognizer_), dict(self.people_)
-        recipe = recipe_of_width(self.prior.n_features) if isinstance(self.prior, PosePrior) else None
+        prior = self._resolved_prior()
+        recipe = None if prior is None else recipe_of_width(prior.n_features)
         features = AppearanceFeatures() if recipe is None else AppearanceFeatures(recipe.name)
-        return features, ManifoldRecognizer(prior=self.prior, frame_rate=self.frame_rate), {}
+        return features, ManifoldRecognizer(prior=prior, frame_rate=self.frame_rate), {}
 
     def _new_follower(self) -> FaceFollower:
         if not isinstance(self.frame_rate, Real) or not 0 < self.frame_rate < math.inf:
             raise ValueError(f"frame_rate must be a positive number; got {self.frame_rate!r}.")
         if (rule := getattr(self, "crop_rule_", CROP_RULE)) != CROP_RULE:
             raise ValueError(f"These faces were cropped by the rule {rule!r}; upgrade skappear to use them.")
-        return FaceFollower(FaceDetector(), self.frame_rate)
+        return FaceFollower(FaceDetector(), self.frame_rate, self._resolved_prior())
 
     def _timed(self, frames: Frames) -> Iterator[TimedFrame]:
         source: Any = read_video(frames) if isinstance(frames, str | os.PathLike) else frames

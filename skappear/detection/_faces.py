@@ -75,22 +75,18 @@ class FaceDetector:
             found = _distinct(np.vstack([found, large]))
         return found
 
-    def look(self, frame: np.ndarray, box: ArrayLike) -> Face | None:
+    def look(self, frame: np.ndarray, box: ArrayLike, angle: float = 0.0) -> Face | None:
         """Return the face at or beside `box`, if there is one, in under a millisecond for any frame size.
 
         The face is always shown to YuNet at one size, so its crop is the same in a photo and a small video.
+        `angle` is how far the head leans, anticlockwise in degrees; the result is turned by it too.
         """
-        view = box_to_window(box)
+        view = box_to_window(box, angle)
         view[2:4] = _LOOK_SPAN * math.sqrt(view[2] * view[3])
         rows = self._run(crop(frame, view, (_LOOK_PIXELS, _LOOK_PIXELS)), _LOOK_THRESHOLD)
-        points = rows[:, :14].reshape(-1, 7, 2) * view[2] / _LOOK_PIXELS
-        points[:, [0, 2, 3, 4, 5, 6]] += view[:2] - view[2:4] / 2
-        overlap = iou(points[:, :2].reshape(-1, 4), box)
-        if not (overlap > _LOOK_OVERLAP).any():
-            return None
-        best = overlap.argmax()
-        window = box_to_window(points[best, :2].ravel())
-        return Face(window_to_box(window), float(rows[best, 14]), _crop_window(window, points[best, 2:]))
+        faces = [_face_in_view(row, view) for row in rows]
+        overlaps = [iou(face.box, box) for face in faces]
+        return faces[np.argmax(overlaps)] if faces and max(overlaps) > _LOOK_OVERLAP else None
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_network"}
@@ -111,12 +107,20 @@ class FaceDetector:
         return self._run(image, self.threshold)[:, [0, 1, 2, 3, 14]] * [across, down, across, down, 1]
 
 
-def _crop_window(window: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    """Apply the crop rule. YuNet's box holds the whole head's front; the crop centres on the features."""
-    eyes, mouth = landmarks[:2].mean(axis=0) - window[:2], landmarks[3:].mean(axis=0) - window[:2]
-    x, y = window[:2] + _TOWARDS_EYES * eyes + _TOWARDS_MOUTH * mouth
-    side = _CROP_SIDE * math.sqrt(window[2] * window[3])
-    return np.array([x, y, side, side, 0.0])
+def _face_in_view(row: np.ndarray, view: np.ndarray) -> Face:
+    """Apply the crop rule to a row of YuNet's, and return from the pixels of `view` to the frame's.
+
+    YuNet's box holds the whole front of the head; the crop centres on the features.
+    """
+    centre, landmarks = row[:2] + row[2:4] / 2, row[4:14].reshape(5, 2)
+    eyes, mouth = landmarks[:2].mean(axis=0), landmarks[3:].mean(axis=0)
+    crop_centre = centre + _TOWARDS_EYES * (eyes - centre) + _TOWARDS_MOUTH * (mouth - centre)
+    scale, angle = view[2] / _LOOK_PIXELS, view[4]
+    cos, sin = scale * math.cos(math.radians(angle)), scale * math.sin(math.radians(angle))
+    centres = view[:2] + (np.array([centre, crop_centre]) - _LOOK_PIXELS / 2) @ [[cos, -sin], [sin, cos]]
+    size = scale * row[2:4]
+    side = _CROP_SIDE * math.sqrt(size.prod())
+    return Face(window_to_box(np.r_[centres[0], size]), float(row[14]), np.r_[centres[1], side, side, angle])
 
 
 def _shrink(image: np.ndarray, scale: float) -> np.ndarray:

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..detection import Face, FaceDetector
+from ..features import recipe_of_width, sample_windows
 from ..geometry import Box, as_frame, iou, to_grey
+from ..manifold import PosePrior
 from ._multi import MultiTargetTracker
 from ._target import Track
 
@@ -23,12 +25,17 @@ _STEADY = 0.9
 # A cut changes the layout, which a change of light does not, and most of the frame, which a head does not.
 _CUT_CORRELATION, _CUT_GREY_LEVELS = 0.5, 20
 _THUMBNAIL = (16, 12)
+# Degrees by which a head may have leant since the last frame, or on first sight.
+_LEANS, _FIRST_LEANS = (-12.0, 0.0, 12.0), (-36.0, -18.0, 0.0, 18.0, 36.0)
+# Most heads are upright, so each degree of lean must shorten the squared distance to the prior by this share.
+_LEAN_COST = 0.002
 
 
 class FaceFollower:
     """Gives each face's track, and the face itself wherever YuNet can see it.
 
-    A cut, or a frame of another size, ends every track; ids are never used twice.
+    A cut, or a frame of another size, ends every track; ids are never used twice. Given a `prior`,
+    leaning heads are turned upright: YuNet's landmarks follow only a fraction of a lean.
 
     Attributes
     ----------
@@ -36,8 +43,8 @@ class FaceFollower:
         All that were seen in the latest frame, including any whose track is not yet confirmed.
     """
 
-    def __init__(self, detector: FaceDetector, frame_rate: float) -> None:
-        self.detector = detector
+    def __init__(self, detector: FaceDetector, frame_rate: float, prior: PosePrior | None = None) -> None:
+        self.detector, self.prior = detector, prior
         self._tracker = MultiTargetTracker("face", frame_rate=frame_rate)
         self.faces: list[Face] = []
         self._unseen: list[Box] = []
@@ -63,7 +70,8 @@ class FaceFollower:
         newcomers = []
         has_lost_one = len(followed) < len(self.faces)
         if starts_afresh or has_lost_one or not is_steady or time - self._scanned_at >= _SCAN_SECONDS:
-            newcomers = self._look(image, [tuple(row) for row in self.detector(image)[:, :4]], followed)
+            places = [(tuple(row[:4]), 0.0) for row in self.detector(image)]
+            newcomers = self._look(image, places, _FIRST_LEANS, followed)
             self._scanned_at = time
         rows = [(*face.box, face.score) for face in followed]
         rows += [(*face.box, 1.0 if face.score >= _SURE_SCORE else face.score) for face in newcomers]
@@ -76,19 +84,34 @@ class FaceFollower:
         pairs = _pair([replace(track, id=track.id + self._id_offset) for track in tracks], self.faces)
         self._unseen = [track.box for track, face in pairs if face is None]
         self._highest_id = max([self._highest_id, *(track.id for track, _ in pairs)])
-        return pairs
+        return [
+            (replace(track, angle=float(face.window[4])) if face else track, face) for track, face in pairs
+        ]
 
     def _look_again(self, image: np.ndarray) -> list[Face]:
-        return self._look(image, [face.box for face in self.faces] + self._unseen, [])
+        places = [(face.box, face.window[4]) for face in self.faces]
+        return self._look(image, places + [(box, 0.0) for box in self._unseen], _LEANS, [])
 
-    def _look(self, image: np.ndarray, boxes: list[Box], known: list[Face]) -> list[Face]:
-        """Return the faces at `boxes`, each once, that are not among `known`."""
+    def _look(
+        self, image: np.ndarray, places: list[tuple[Box, float]], leans: tuple[float, ...], known: list[Face]
+    ) -> list[Face]:
+        """Return the faces that are not yet `known`, each once, at `places`: boxes with their angles."""
         faces = list(known)
-        for box in boxes:
-            face = None if _is_among(box, faces) else self.detector.look(image, box)
+        for box, angle in places:
+            face = None if _is_among(box, faces) else self.detector.look(image, box, angle)
             if face is not None and not _is_among(face.box, faces):
-                faces.append(face)
+                faces.append(self._upright(image, face, leans))
         return faces[len(known) :]
+
+    def _upright(self, image: np.ndarray, face: Face, leans: tuple[float, ...]) -> Face:
+        """Return `face` level, or turned by one of `leans`, whichever the prior finds most like a face."""
+        if self.prior is None or (recipe := recipe_of_width(self.prior.n_features)) is None:
+            return face
+        angles = sorted({0.0, *(face.window[4] + lean for lean in leans)}, key=abs)
+        windows = np.array([[*face.window[:4], angle] for angle in angles])
+        rows, poses = recipe.describe(sample_windows(image, windows, recipe.size)), self.prior.subspaces
+        distances = poses.project(rows.astype(poses.means.dtype), poses.components.shape[1])[1].min(axis=1)
+        return replace(face, window=windows[(distances * np.exp(_LEAN_COST * np.abs(angles))).argmin()])
 
 
 def _is_among(box: Box, faces: list[Face]) -> bool:
