@@ -25,8 +25,8 @@ class Recipe:
         Of the patches that `describe` takes.
     n_features : int
         The rows' length; no two recipes have the same.
-    grid : int
-        A row is ``grid²`` equal runs, each from one square of the patch, row by row.
+    n_cells : int
+        A row is this many equal runs, each from one part of the patch.
     describe : callable
         From C-contiguous grey float32 patches ``(n, height, width)`` in 0..255, as `sample_windows` gives
         them, to float32 rows ``(n, n_features)``.
@@ -35,7 +35,7 @@ class Recipe:
     name: str
     size: tuple[int, int]
     n_features: int
-    grid: int
+    n_cells: int
     describe: Callable[[np.ndarray], np.ndarray]
 
 
@@ -58,12 +58,12 @@ def pixel_features(patches: np.ndarray) -> np.ndarray:
     return rows
 
 
-PIXELS = Recipe("pixels-1", (_LK_SIDE, _LK_SIDE), _LK_SIDE**2, _LK_SIDE, pixel_features)
+PIXELS = Recipe("pixels-1", (_LK_SIDE, _LK_SIDE), _LK_SIDE**2, _LK_SIDE**2, pixel_features)
 TEXTURE = Recipe(
     "texture-1",
     (_texture.SIDE, _texture.SIDE),
-    _texture.GRID**2 * _texture.N_CODES,
-    _texture.GRID,
+    _texture.ROWS * _texture.COLUMNS * _texture.N_CODES,
+    _texture.ROWS * _texture.COLUMNS,
     _texture.texture_features,
 )
 RECIPES = {recipe.name: recipe for recipe in (PIXELS, TEXTURE)}

@@ -12,13 +12,14 @@ import numpy as np
 from .._kernel import kernel
 
 SIDE = 64
-GRID = 6
+# Cells are wider than tall, since a turning head moves its features sideways.
+ROWS, COLUMNS = 6, 4
 
 # Each filter's order of derivative (across, down). One bit of a pixel's code comes from each.
 _ORDERS = np.array([(0, 1), (1, 1), (0, 2), (2, 0), (1, 2), (2, 1)])
 N_CODES = 2 ** len(_ORDERS)
 
-_SIGMA = 1.3
+_SIGMA = 1.4
 _RADIUS = 4
 _TAPS = 2 * _RADIUS + 1
 _STRIDE = SIDE + 2 * _RADIUS
@@ -34,16 +35,24 @@ def _gaussian_derivatives() -> np.ndarray:
     return np.array([gaussian, t * gaussian, (t * t - t * t @ gaussian) * gaussian], np.float32)
 
 
+def _between_cells(n_cells: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return how many cells' centres lie before each pixel, and how far it is on the way to the next."""
+    share, passed = np.modf((np.arange(SIDE) + 0.5) * n_cells / SIDE + 0.5)
+    return passed.astype(np.uint8), share.astype(np.float32)
+
+
 _FILTERS = _gaussian_derivatives()
+_CELL_ABOVE, _DOWN = _between_cells(ROWS)
+_CELL_LEFT, _RIGHT = _between_cells(COLUMNS)
 
 
 @kernel
 def texture_features(patches: np.ndarray) -> np.ndarray:
-    """Return ``(n, GRID² N_CODES)`` for grey float32 `patches` ``(n, SIDE, SIDE)`` in 0..255.
+    """Return ``(n, ROWS × COLUMNS × N_CODES)`` for grey float32 `patches` ``(n, SIDE, SIDE)`` in 0..255.
 
     Cells follow one another row by row. Each is the square root of its histogram, so has unit length.
     """
-    rows = np.empty((len(patches), GRID * GRID * N_CODES), np.float32)
+    rows = np.empty((len(patches), ROWS * COLUMNS * N_CODES), np.float32)
     for n in range(len(patches)):
         _pool(_codes(_padded_logarithm(patches[n])), rows[n])
     return rows
@@ -87,23 +96,27 @@ def _correlate(source: np.ndarray, taps: np.ndarray, step: int, target: np.ndarr
 
 @kernel
 def _pool(codes: np.ndarray, row: np.ndarray) -> None:
-    """Share each pixel among the four nearest cells, so that a small shift changes the row little."""
-    cells = np.zeros((GRID + 2, GRID + 2, N_CODES), np.float32)
+    """Share each pixel among the four nearest cells, so that a small shift changes the row little.
+
+    The four shares of a code are counted side by side in memory, and gathered by cell afterwards.
+    """
+    corners = np.zeros((ROWS + 1, COLUMNS + 1, N_CODES, 4), np.float32)
     for y in range(SIDE):
-        down = np.float32((y + 0.5) * GRID / SIDE + 0.5)
-        i = np.uint64(down)
-        down -= np.float32(i)
+        band, down = corners[_CELL_ABOVE[y]], _DOWN[y]
+        up = np.float32(1) - down
         for x in range(SIDE):
-            right = np.float32((x + 0.5) * GRID / SIDE + 0.5)
-            j = np.uint64(right)
-            right -= np.float32(j)
-            code, one = codes[y * _STRIDE + x], np.uint64(1)
-            cells[i, j, code] += (1 - down) * (1 - right)
-            cells[i, j + one, code] += (1 - down) * right
-            cells[i + one, j, code] += down * (1 - right)
-            cells[i + one, j + one, code] += down * right
-    for cell in range(GRID * GRID):
-        counts = cells[cell // GRID + 1, cell % GRID + 1]
-        total = counts.sum()
+            j, code, right = _CELL_LEFT[x], codes[y * _STRIDE + x], _RIGHT[x]
+            left = np.float32(1) - right
+            band[j, code, 0] += up * left
+            band[j, code, 1] += up * right
+            band[j, code, 2] += down * left
+            band[j, code, 3] += down * right
+    for cell in range(ROWS * COLUMNS):
+        i, j = divmod(cell, COLUMNS)
+        counts, total = row[cell * N_CODES : (cell + 1) * N_CODES], np.float32(0)
         for code in range(N_CODES):
-            row[cell * N_CODES + code] = math.sqrt(counts[code] / total)
+            counts[code] = corners[i + 1, j + 1, code, 0] + corners[i + 1, j, code, 1]
+            counts[code] += corners[i, j + 1, code, 2] + corners[i, j, code, 3]
+            total += counts[code]
+        for code in range(N_CODES):
+            counts[code] = math.sqrt(counts[code] / total)

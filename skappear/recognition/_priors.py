@@ -9,8 +9,8 @@ from ..features import AppearanceFeatures
 from ..geometry import as_frame
 from ..manifold import OnlinePoseManifold, PosePrior
 
-# Pointing'04's poses are frontal, left, right, up and down.
-_MIRRORED_POSE = {1: 2, 2: 1}
+_POSES = np.array(["frontal", "left", "right", "up", "down"])
+_MIRRORED_POSES = _POSES[[0, 2, 1, 3, 4]]
 
 
 def fit_face_prior(
@@ -26,7 +26,9 @@ def fit_face_prior(
     """
     images = [as_frame(crop) for crop in crops]
     rows = features.transform([*images, *(image[:, ::-1] for image in images)])
-    poses = np.asarray(pose).tolist()
-    poses += [_MIRRORED_POSE.get(label, label) for label in poses]
+    indices = np.asarray(pose)
+    if indices.dtype.kind not in "iu" or not np.isin(indices, range(len(_POSES))).all():
+        raise ValueError(f"pose holds indices into {_POSES.tolist()}; got {np.unique(indices).tolist()}.")
+    poses = np.concatenate([_POSES[indices], _MIRRORED_POSES[indices]])
     manifold = OnlinePoseManifold().fit(rows, poses, subject=np.tile(subject, 2))
     return manifold.to_prior(features.recipe, citation)
