@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Generator, Iterator
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -19,6 +20,8 @@ _PACKETS_TO_MEASURE_RATE = 30
 _END_SLACK = 4
 # Codecs show a frame at most this many places from where they store it.
 _MOST_REORDERED = 16
+# Before version 19, PyAV refuses a file whose title is not UTF-8 unless it is told otherwise.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 class VideoFile:
@@ -28,7 +31,7 @@ class VideoFile:
         self.name, self.paths, self._is_threaded = str(path), [path], is_threaded
         with self._open() as container:
             stream = container.streams.video[0]
-            check_frame_size(path, stream.width, stream.height)
+            check_frame_size(path, stream.codec_context.width, stream.codec_context.height)
             # AVI stores no display times, so FFmpeg's guesses are out of order when frames are reordered.
             is_misstamped = container.format.name == "avi" and stream.codec_context.has_b_frames
             self._is_retimed = frame_rate is not None or is_misstamped
@@ -43,7 +46,7 @@ class VideoFile:
     def _open(self) -> InputContainer:
         try:
             # FFmpeg would take the start of a relative "12:30.mp4" for a protocol.
-            container = av.open(str(self.paths[0].absolute()), metadata_errors="replace")
+            container = av.open(str(self.paths[0].absolute()), **_ANY_TAGS)
         except PermissionError:
             raise
         except av.FFmpegError:
@@ -62,7 +65,7 @@ class VideoFile:
     def read(self, start: float, faults: list[str]) -> Generator[TimedFrame, None, None]:
         with self._open() as container:
             stream, converter = container.streams.video[0], VideoReformatter()
-            stream.thread_type = "AUTO" if self._is_threaded else "NONE"
+            stream.codec_context.thread_type = "AUTO" if self._is_threaded else "NONE"
             number, packets = self._skip_to(start, self._packets(container, faults))
             time = -math.inf
             for packet in itertools.chain(packets, [None]):

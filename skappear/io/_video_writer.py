@@ -34,8 +34,10 @@ class VideoWriter:
         self._container = av.open(str(path.absolute()), "w", format=kind, container_options=options)
         rate = Fraction(frame_rate).limit_denominator(1001)
         self._stream = self._container.add_stream("libx264", rate, options=_ENCODER_OPTIONS)
-        self._stream.codec_context.time_base = Fraction(1, _TICKS_PER_SECOND)
-        self._stream.codec_context.thread_type = "FRAME"
+        self._codec = self._stream.codec_context
+        self._codec.time_base = Fraction(1, _TICKS_PER_SECOND)
+        self._codec.thread_type = "FRAME"
+        self._codec.pix_fmt = "yuv420p"
         self._frame_rate = frame_rate
         self._count, self._origin, self._tick = 0, 0.0, -1
 
@@ -44,10 +46,10 @@ class VideoWriter:
         image = _with_even_sides(to_bgr(as_frame(frame)))
         time = self._count / self._frame_rate if time is None else time
         if self._count == 0:
-            self._stream.height, self._stream.width = image.shape[:2]
+            self._codec.height, self._codec.width = image.shape[:2]
             self._origin = time
-        if image.shape[:2] != (self._stream.height, self._stream.width):
-            image = cv2.resize(image, (self._stream.width, self._stream.height), interpolation=cv2.INTER_AREA)
+        if image.shape[:2] != (self._codec.height, self._codec.width):
+            image = cv2.resize(image, (self._codec.width, self._codec.height), interpolation=cv2.INTER_AREA)
         planes: np.ndarray = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
         picture = av.VideoFrame.from_ndarray(planes, format="yuv420p")
         self._tick = max(round((time - self._origin) * _TICKS_PER_SECOND), self._tick + 1)

@@ -29,8 +29,8 @@ def encode(
 ):
     with av.open(str(path), "w", container_options=muxer) as container:
         stream = container.add_stream(codec, 25, options=options)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = {"ffv1": "bgr0", "mjpeg": "yuvj420p"}.get(codec, "yuv420p")
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+        stream.codec_context.pix_fmt = {"ffv1": "bgr0", "mjpeg": "yuvj420p"}.get(codec, "yuv420p")
         if rotation:
             stream.set_display_rotation(rotation)
         if milliseconds:
@@ -82,6 +82,12 @@ def test_lossless_pixels_and_odd_sizes_come_back_on_every_pass(tmp_path):
     video = read_video(encode(tmp_path / "12:30 视频 %d.mkv", frames, "ffv1"))
     assert video.timestamps == pytest.approx([0, 0.04, 0.08, 0.12, 0.16])
     assert np.array_equal(list(video), frames) and np.array_equal(list(video), frames)
+
+
+def test_tags_that_are_not_utf8_do_no_harm(tmp_path):
+    path = encode(tmp_path / "a.avi", numbered_frames(3), "mjpeg")
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Zoë!".encode("latin-1")))
+    assert numbers_of(read_video(path)) == [0, 1, 2]
 
 
 def test_a_given_frame_rate_replaces_the_timing(tmp_path):
