@@ -8,7 +8,7 @@ from skappear import AppearanceFeatures, OnlinePoseManifold
 from skappear.datasets import make_faces
 from skappear.viz import PoseManifoldDisplay
 
-faces = make_faces(n_people=9, n_frames=100)
+faces = make_faces(n_people=7, n_frames=60)
 X = AppearanceFeatures("pixels-1").transform(faces.images)
 poses = np.array(["front", "left", "right", "up", "down"])[faces.pose]
 
@@ -20,7 +20,7 @@ manifold = OnlinePoseManifold(prior=prior)
 print("frames  pose   log-likelihood of another clip  model size")
 for count, row in enumerate(stream, start=1):
     manifold.partial_fit(row[None])
-    if count == 1 or count % 20 == 0:
+    if count == 1 or count % 15 == 0:
         pose, size = manifold.poses_[manifold.last_pose_], len(pickle.dumps(manifold))
         print(f"{count:6}  {pose:5}  {manifold.score(held_out):30.1f}  {size / 1000:7.0f} kB")
 

@@ -33,7 +33,7 @@ def validate_rows(
     if not np.vdot(rows, rows) < _MAX_SQUARED_NORM[rows.dtype.type]:
         raise ValueError(f"X holds values up to {np.abs(rows).max():.3g}, too large to square: scale it.")
     # numba would compile every kernel again for a read-only array.
-    return np.require(rows, requirements="CAW")
+    return np.require(rows, requirements=["C", "A", "W"])
 
 
 def _has_fitted_layout(estimator: BaseEstimator, X: np.ndarray) -> bool:

@@ -68,9 +68,13 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         Mean squared distance of the rows to their poses, online each taken before it was learned.
     last_pose_ : int or None
         The index of the last row's pose.
+    opens_poses_ : bool
+        Whether `partial_fit` may open and merge poses: not if a prior, `y` or `subject` has settled them.
     prior_ : PosePrior or None
     n_components_, n_samples_seen_ : int
     """
+
+    last_sequence_: object
 
     __metadata_request__fit: ClassVar = {"subject": True, "sequence": True}
     __metadata_request__partial_fit: ClassVar = {"sequence": True}
@@ -83,11 +87,11 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         n_components: int = 10,
         *,
         prior: PosePrior | str | None = None,
-        prior_weight: float = 10.0,
+        prior_weight: float = 30.0,
         strategy: str = "synthesis",
         n_neighbors: int = 5,
         synthesis_half_life: float = 25.0,
-        n_spare: int = 3,
+        n_spare: int = 2,
         forgetting: float = 0.0,
         novelty: float = 1.8,
         random_state: int | RandomState | None = 0,
@@ -260,7 +264,7 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return ids[0] == previous
 
     def _start(self, rows: np.ndarray, y: ArrayLike | None, labels: np.ndarray | None = None) -> None:
-        """Set the state before any row: the prior's, or else empty subspaces, one for each of any `labels`."""
+        """Set the state before any row: the prior's, or else empty subspaces."""
         self._check_parameters()
         d = rows.shape[1]
         k = min(self.n_components + self.n_spare, d)
@@ -281,7 +285,7 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self.transition_counts_ = np.zeros((len(self.poses_), len(self.poses_)))
         self.mean_distance_, self.distance_count_, self.n_samples_seen_ = 0.0, 0.0, 0
         self.last_pose_: int | None = None
-        self.last_sequence_: object = None
+        self.last_sequence_ = None
 
     def _fit_batch(
         self, rows: np.ndarray, y: ArrayLike | None, subject: ArrayLike | None, starts: np.ndarray
@@ -296,6 +300,7 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self.subspaces_ = Subspaces.from_groups(groups, self.subspaces_.components.shape[1])
         if subject is not None:
             self._own_exemplars = mean_exemplars(rows, poses, np.asarray(subject), self.subspaces_.means)
+            self.opens_poses_ = False  # The exemplars belong to these poses.
         np.add.at(self.transition_counts_, (poses[:-1], poses[1:]), ~starts[1:])
         distances = self.subspaces_.project(rows, self.n_components_)[1]
         self.mean_distance_ = float(distances[np.arange(len(rows)), poses].mean())

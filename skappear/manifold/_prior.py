@@ -50,10 +50,9 @@ class PosePrior:
     citation: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
-        m, k, d = self.subspaces.components.shape
-        expected = [(m, d), (m, k, d), (m, k), (m,), (m,), (m, *self.exemplars.shape[1:2], d), (m,)]
-        if [array.shape for array in self._arrays] != expected:
-            raise ValueError("The prior's arrays disagree about the number of poses, components or features.")
+        m, d = self.subspaces.means.shape
+        if self.exemplars.ndim != 3 or self.exemplars.shape[::2] != (m, d) or self.poses.shape != (m,):
+            raise ValueError("The prior's arrays disagree about the number of poses or features.")
         if not all(np.isfinite(array).all() for array in self._arrays[:-1]):
             raise ValueError("The prior's arrays must be finite.")
         *subspaces, exemplars, poses = map(_read_only_copy, self._arrays)

@@ -24,7 +24,8 @@ def check_forgetting(forgetting: float) -> None:
 class Subspaces:
     """m subspaces ``{c, Φ, Λ, P}`` of up to k components in d features.
 
-    The methods check little: rows are finite, C-contiguous and of the means' dtype.
+    The methods check shapes, since the kernels do not check bounds. They trust rows to be finite,
+    C-contiguous and of the means' dtype.
 
     Attributes
     ----------
@@ -44,6 +45,11 @@ class Subspaces:
     variances: np.ndarray
     total_variances: np.ndarray
     counts: np.ndarray
+
+    def __post_init__(self) -> None:
+        m, k, d = self.components.shape
+        if [array.shape for array in self.arrays] != [(m, d), (m, k, d), (m, k), (m,), (m,)]:
+            raise ValueError("The arrays disagree about the number of subspaces, components or features.")
 
     @classmethod
     def empty(cls, m: int, k: int, d: int, dtype: DTypeLike = np.float64) -> Self:
@@ -101,6 +107,9 @@ class Subspaces:
         ``(m,)`` is zero is left alone; the others first lose the share `forgetting` of their count.
         """
         check_forgetting(forgetting)
+        m, d = self.means.shape
+        if rows.shape not in ((1, d), (m, d)) or weights.shape != (m,):
+            raise ValueError(f"Cannot add rows {rows.shape} with weights {weights.shape} to means {m, d}.")
         update_subspaces(*self.arrays, rows, weights, float(forgetting))
 
     def merge(self, source: int, target: int) -> None:
@@ -123,19 +132,18 @@ class Subspaces:
 
         d² is the squared distance to the span of the first `n_components` components.
         """
-        if rows.shape[1] != self.means.shape[1] or n_components > self.components.shape[1]:
-            raise ValueError(
-                f"Cannot project rows {rows.shape} on {n_components} of components {self.components.shape}."
-            )
+        self._check_projection(rows, n_components)
         return project_rows(rows, self.means, self.components, n_components)
 
     def distance(self, row: np.ndarray, index: int, n_components: int) -> float:
         """Return d² from `row` ``(1, d)`` to one of the subspaces."""
+        self._check_projection(row, n_components)
         one = slice(index, index + 1)
         return project_rows(row, self.means[one], self.components[one], n_components)[1].item()
 
     def noise(self, n_components: int, floor: float = 0.0) -> np.ndarray:
         """Return ρ ``(m,)``: the mean eigenvalue past the first `n_components`, and at least `floor`."""
+        self._check_projection(self.means, n_components)
         d = self.means.shape[1]
         floor = max(floor, _RELATIVE_NOISE_FLOOR * max(self.total_variances.tolist()) / d, _LEAST_NOISE)
         return discarded_variances(self.variances, self.total_variances, n_components, d, floor)
@@ -146,3 +154,8 @@ class Subspaces:
         An empty subspace gives minus infinity.
         """
         return log_densities(coordinates, distances, self.variances, self.counts, noise, self.means.shape[1])
+
+    def _check_projection(self, rows: np.ndarray, n_components: int) -> None:
+        _, k, d = self.components.shape
+        if rows.shape[1] != d or n_components > k:
+            raise ValueError(f"Cannot project rows {rows.shape} on {n_components} of the components {k, d}.")

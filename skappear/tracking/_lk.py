@@ -5,7 +5,6 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
-from sklearn.preprocessing import normalize
 
 from ..features import PIXELS
 from ..manifold import OnlinePoseManifold, resolve_prior
@@ -18,6 +17,9 @@ CRITERIA = ("likelihood", "distance")
 _LEAST_SIDE = 8.0
 # The paper forgets nothing, but then a long clip's model stops following changes of light.
 _MEMORY_SECONDS = 4.0
+_PRIOR_FRAMES = 10
+# The frame rate for which `spread` is given.
+_USUAL_FRAME_RATE = 25
 
 
 class SamplingSearch:
@@ -30,7 +32,7 @@ class SamplingSearch:
         a frame that lasts 1/25 s.
     """
 
-    def __init__(self, n_samples: int = 600, spread: ArrayLike = (0.12, 0.12, 0.015, 0.015, 0.8)) -> None:
+    def __init__(self, n_samples: int = 600, spread: ArrayLike = (0.12, 0.12, 0.018, 0.018, 0.5)) -> None:
         self.n_samples = n_samples
         self.spread = spread
 
@@ -42,7 +44,7 @@ class SamplingSearch:
             )
         self._random = setup.random
         # As for a random walk, the variance grows with the time between frames.
-        self._spread = spread * math.sqrt(25 / setup.frame_rate)
+        self._spread = spread * math.sqrt(_USUAL_FRAME_RATE / setup.frame_rate)
         self._least_size = np.minimum(window[2:4], _LEAST_SIDE)
         self._most_size = np.maximum(window[2:4], scene.image.shape[1::-1])
 
@@ -84,11 +86,7 @@ class ManifoldAppearance:
     def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
         if self.criterion not in CRITERIA:
             raise ValueError(f"criterion must be one of {CRITERIA}; got {self.criterion!r}.")
-        usual = OnlinePoseManifold(
-            prior="face" if setup.target == "face" else None,
-            forgetting=1 / (1 + _MEMORY_SECONDS * setup.frame_rate),
-        )
-        manifold = usual if self.manifold is None else clone(self.manifold)
+        manifold = _usual_manifold(setup) if self.manifold is None else clone(self.manifold)
         row = describe_windows(scene.image, window[None])
         if prior := resolve_prior(manifold.prior, row):
             manifold.set_params(prior=align_prior(prior, scene.image, window))
@@ -143,6 +141,12 @@ class TwoFrameAppearance:
     def _distances(self, scene: Scene, windows: np.ndarray) -> np.ndarray:
         offsets = describe_windows(scene.image, windows) - self._last
         return np.vecdot(offsets, offsets)
+
+
+def _usual_manifold(setup: Setup) -> OnlinePoseManifold:
+    prior = "face" if setup.target == "face" else None
+    forgetting = 1 / (1 + _MEMORY_SECONDS * setup.frame_rate)
+    return OnlinePoseManifold(prior=prior, prior_weight=_PRIOR_FRAMES, forgetting=forgetting)
 
 
 def _confidence(distance: float) -> float:

@@ -72,20 +72,22 @@ def test_transitions_settle_an_ambiguous_row_only_within_a_sequence():
 def test_synthesis_teaches_poses_never_seen(film, prior):
     frontal, unseen = film(NEWCOMER, [0] * 40), film(NEWCOMER, [1] * 40).mean(axis=0)
 
-    def learn(**parameters):
-        return OnlinePoseManifold(prior=prior, **parameters).fit(frontal).subspaces_
+    def learn(strategy="synthesis"):
+        return OnlinePoseManifold(prior=prior, prior_weight=3, strategy=strategy).fit(frontal).subspaces_
 
     generic = prior.subspaces.means[1]
     assert np.linalg.norm(learn().means[1] - unseen) < 0.4 * np.linalg.norm(generic - unseen)
     assert_array_equal(learn(strategy="nearest").means[1], generic)
-    assert learn(strategy="nearest", prior_weight=3).counts.tolist() == [43, 3, 3]
+    assert learn(strategy="nearest").counts.tolist() == [43, 3, 3]
     own = learn(strategy="own-frames")
     assert own.counts.tolist() == [40, 0, 0]
     assert_allclose(own.means[0], frontal.mean(axis=0))
 
 
 def test_synthetic_rows_fade(film, prior):
-    manifold = OnlinePoseManifold(prior=prior, synthesis_half_life=1).fit(film(NEWCOMER, [0] * 50))
+    manifold = OnlinePoseManifold(prior=prior, prior_weight=10, synthesis_half_life=1).fit(
+        film(NEWCOMER, [0] * 50)
+    )
     assert manifold.subspaces_.counts == pytest.approx([60, 12, 12], abs=0.01)
 
 

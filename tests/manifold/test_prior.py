@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
-from skappear import AppearanceFeatures, OnlinePoseManifold, PosePrior
+from skappear import AppearanceFeatures, IncrementalSubspace, OnlinePoseManifold, PosePrior, load, save
 from skappear.io import ModelFileError, write_archive
 from skappear.manifold import face_prior
 
@@ -39,9 +39,18 @@ def test_it_survives_a_file(prior, tmp_path):
         PosePrior.read(tmp_path / "other.npz")
 
 
+def test_saved_models_go_on_learning(prior, film, tmp_path):
+    X = film(99, [0, 1, 2, 0])
+    for model in IncrementalSubspace(), OnlinePoseManifold(), OnlinePoseManifold(prior=prior):
+        save(model.partial_fit(X[:2]), tmp_path / "model.npz")
+        assert load(tmp_path / "model.npz").partial_fit(X[2:]).score(X) == model.partial_fit(X[2:]).score(X)
+
+
 def test_arrays_that_disagree_are_refused(prior):
     with pytest.raises(ValueError, match="disagree"):
         dataclasses.replace(prior, exemplars=prior.exemplars[..., 1:])
+    with pytest.raises(ValueError, match="disagree"):
+        dataclasses.replace(prior.subspaces, counts=np.ones(1))
 
 
 def test_other_features_are_an_error_that_says_how_to_fit_one(prior, film):
