@@ -33,6 +33,7 @@ _PARTS = {
     "skappear.dynamics._settings": ("Settings",),
     "skappear.identify": ("Portraits",),
     "skappear.manifold": ("Subspaces",),
+    "skappear.recognition._views": ("View",),
     "sklearn.manifold": ("Isomap", "LocallyLinearEmbedding", "SpectralEmbedding"),
 }
 _MODEL_NAMES = {name for names in _MODELS.values() for name in names}

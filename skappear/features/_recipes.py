@@ -58,7 +58,7 @@ def pixel_features(patches: np.ndarray) -> np.ndarray:
     return rows
 
 
-PIXELS = Recipe("pixels-1", (_LK_SIDE, _LK_SIDE), _LK_SIDE**2, _LK_SIDE**2, pixel_features)
+PIXELS = Recipe("pixels-1", (_LK_SIDE, _LK_SIDE), _LK_SIDE**2, _LK_SIDE, pixel_features)
 TEXTURE = Recipe(
     "texture-1",
     (_texture.SIDE, _texture.SIDE),

@@ -1,18 +1,35 @@
 """Who is in one video, frame by frame."""
 
+import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import softmax
 
 from .._validation import validate_rows
+from ._evidence import Evidence
+
+if TYPE_CHECKING:
+    from ._recognizer import ManifoldRecognizer
+
+# An answer is given at the first probability and kept down to the second, so that it does not flicker.
+_DECIDED, _STILL_HELD = 0.9, 0.5
 
 
 @dataclass(frozen=True)
 class Identity:
-    """Who a stream takes its subject to be; only a "known" one has a label."""
+    """Who a stream takes its subject to be.
+
+    Attributes
+    ----------
+    label : a name, or None unless `status` is "known"
+    probability : float
+        Of that name; if "unknown", of a stranger; if "undecided", of whichever leads.
+    pose : a pose's label, or None if nobody is enrolled
+        The pose in the manifold of the likeliest person.
+    status : {"known", "unknown", "undecided"}
+    """
 
     label: Any
     probability: float
@@ -21,22 +38,50 @@ class Identity:
 
 
 class IdentityStream:
-    """Evidence about one video's subject."""
+    """The evidence about one video's subject. Made by `ManifoldRecognizer.stream`.
 
-    def __init__(self, recognizer: Any) -> None:
+    The recogniser may go on learning meanwhile. When its people change, the evidence starts afresh.
+    """
+
+    def __init__(self, recognizer: "ManifoldRecognizer") -> None:
         self.recognizer = recognizer
-        self.belief = np.zeros(0)
+        self._evidence: Evidence | None = None
+        self._names: list[Any] = []
+        self._held: int | None = None
+        self._time: float | None = None
 
     def update(self, x: ArrayLike, time: float | None = None) -> Identity:
-        """Return who is in the video, given the next frame's row."""
-        model = self.recognizer
-        row = validate_rows(model, np.reshape(x, (1, -1)))
-        if not model.manifolds_:
+        """Return who is in the video, given the next frame's row and optionally its `time` in seconds."""
+        rows = validate_rows(self.recognizer, np.atleast_2d(x), dtype=np.float32)
+        if len(rows) != 1:
+            raise ValueError(f"update takes one frame's row; got {len(rows)}. For many, see predict.")
+        interval = self._advance_clock(time)
+        if not len(self.recognizer.classes_):
             return Identity(None, 1.0, None, "unknown")
-        distances = model._distances(row)[0]
-        if len(self.belief) != len(distances):
-            self.belief = np.ones(len(distances)) / len(distances)
-        self.belief = softmax(np.log(self.belief + 1e-4) - 30 * distances / distances.min())
-        best = self.belief.argmax()
-        pose = model.manifolds_[best].predict(row).item()
-        return Identity(model.classes_.tolist()[best], float(self.belief[best]), pose, "known")
+        evidence = self._current_evidence()
+        belief = evidence.update(rows[0], interval)
+        leader, person = int(belief.argmax()), int(belief[:-1].argmax())
+        probability = float(belief[leader])
+        self._held = leader if probability >= (_STILL_HELD if leader == self._held else _DECIDED) else None
+        watcher = evidence.watchers[0]
+        pose = watcher.view.manifolds[person].poses_.item(watcher.pose_of(person))
+        if self._held == person:
+            return Identity(self._names[person], probability, pose, "known")
+        return Identity(None, probability, pose, "undecided" if self._held is None else "unknown")
+
+    def _advance_clock(self, time: float | None) -> float | None:
+        if time is not None and (not math.isfinite(time) or (self._time is not None and time < self._time)):
+            raise ValueError(f"time is in seconds and cannot go back; got {time} after {self._time}.")
+        previous, self._time = self._time, time
+        return None if time is None or previous is None else time - previous
+
+    def _current_evidence(self) -> Evidence:
+        earlier, recognizer = self._evidence, self.recognizer
+        if earlier and earlier.views is recognizer.views_:
+            return earlier
+        self._evidence = Evidence(recognizer.views_, recognizer._options(), open_set=True)
+        if earlier and self._names == recognizer.classes_.tolist():
+            self._evidence.belief, self._evidence.has_begun = earlier.belief, True
+        else:
+            self._names, self._held = recognizer.classes_.tolist(), None
+        return self._evidence

@@ -1,0 +1,103 @@
+"""Everyone's manifolds arranged for scoring. All here is derived from them, so forgetting leaves no trace."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from ..manifold import OnlinePoseManifold, PosePrior
+from ._kernels import BYTE_RANGE, contrasts
+from ._metric import Metric, factors, overall_mean, scatter
+from ._occlusion import cell_precisions
+
+# So many people say enough about the background. The rest are added without disturbing it.
+_BACKGROUND_PEOPLE = 32
+# A template is the pose's mean plus this many times the person's overall mean. What sets a face apart in
+# one pose mostly does so in the others, and synthesis (LK equation 6) carries over only the part of that
+# which the prior's people share.
+_OVERALL_MEAN_WEIGHT = 3.0
+# A component with this share of the rows' variance counts half.
+_HALF_COMPONENT = 0.01
+# A subspace that fills more of the features than this is near to everything.
+_FEATURES_PER_COMPONENT = 4
+# With fewer features, angles are too coarse to tell people apart.
+_LEAST_FEATURES_FOR_CONTRAST = 32
+# Brings the logarithm of a squared distance to about the scale of a contrast.
+_DISTANCE_GAIN = 1.0
+_TINY = float(np.finfo(np.float32).tiny)
+
+
+class Gallery:
+    """The manifolds of p people, with m poses each, in one view of d features.
+
+    Scores are ``(p, m)``, higher for a better fit, and scaled by √d so that their chance variation is about
+    the same in any view. The entry of a pose that a person does not have means nothing.
+    """
+
+    def __init__(
+        self,
+        manifolds: list[OnlinePoseManifold],
+        prior: PosePrior | None,
+        n_cells: int,
+        earlier: "Gallery | None" = None,
+    ) -> None:
+        self.manifolds, self.n_cells = manifolds, n_cells
+        self._background = manifolds[:_BACKGROUND_PEOPLE]
+        self.n_features = manifolds[0].n_features_in_
+        self.n_components = min(manifolds[0].n_components_, self.n_features // _FEATURES_PER_COMPONENT)
+        self.n_others = len(manifolds) - 1 + (max(prior.exemplars.shape[1], 1) if prior else 0)
+        self.has_contrast = self.n_others > 0 and self.n_features >= _LEAST_FEATURES_FOR_CONTRAST
+
+        known = {}
+        if earlier and earlier._background == self._background:
+            self.metric: Metric = earlier.metric
+            known = dict(zip(earlier.manifolds, zip(*earlier._arrays, strict=True), strict=True))
+        else:
+            self.metric = Metric.fit([manifold.subspaces_ for manifold in self._background], prior)
+        entries = [known.get(manifold) or self._entry(manifold) for manifold in manifolds]
+        self._arrays = [np.array(column) for column in zip(*entries, strict=True)]
+        self.templates, self.spans, self.units, self.transitions = self._arrays
+        is_open = self.transitions[:, :1] > 0
+        self.free_transitions = np.repeat(is_open / is_open.sum(axis=2, keepdims=True), is_open.shape[2], 1)
+
+    @cached_property
+    def precisions(self) -> np.ndarray:
+        """For the occlusion weights: how each cell of a face varies."""
+        return cell_precisions(
+            np.vstack([scatter(each.subspaces_) for each in self._background]), self.n_cells
+        )
+
+    def contrasts(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Score `row` ``(d,)`` by the direction in which it departs from the average face."""
+        offset = self.metric.whiten(row - self.metric.centre)
+        return math.sqrt(self.n_features) * contrasts(offset, weights, self.templates, self.spans, self.units)
+
+    def closeness(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Score `row` by its weighted squared distance to each subspace, as LK does."""
+        columns = np.repeat(weights, self.n_features // self.n_cells)
+        distances = np.empty(self.units.shape[:2])
+        for person, pose in np.ndindex(distances.shape):
+            distances[person, pose] = self.residual(row, person, pose) ** 2 @ columns
+        floor = np.finfo(np.float32).eps * self.metric.variance
+        return -_DISTANCE_GAIN * math.sqrt(self.n_features) * np.log(distances + floor)
+
+    def residual(self, row: np.ndarray, person: int, pose: int) -> np.ndarray:
+        """Return what one subspace's reconstruction of `row` misses."""
+        subspaces = self.manifolds[person].subspaces_
+        offset, components = row - subspaces.means[pose], subspaces.components[pose, : self.n_components]
+        return offset - components @ offset @ components
+
+    def _entry(self, manifold: OnlinePoseManifold) -> tuple[np.ndarray, ...]:
+        """Return one person's templates, spans, units and transitions."""
+        subspaces, metric = manifold.subspaces_, self.metric
+        means = (
+            subspaces.means - metric.centre + _OVERALL_MEAN_WEIGHT * (overall_mean(subspaces) - metric.centre)
+        )
+        rows = np.concatenate([means[:, None], factors(subspaces)[:, : self.n_components]], axis=1)
+        rows = metric.whiten(rows.reshape(-1, self.n_features) / metric.variance**0.5).reshape(rows.shape)
+        rows[:, 0] /= np.linalg.norm(rows[:, 0], axis=1, keepdims=True) + _TINY
+        variances, rotation = np.linalg.eigh(rows[:, 1:] @ rows[:, 1:].mT)
+        rows[:, 1:] = rotation.mT @ rows[:, 1:] / np.sqrt(abs(variances) + _HALF_COMPONENT)[..., None]
+        units = abs(rows).max(axis=2) / BYTE_RANGE
+        codes = np.rint(rows / (units[..., None] + _TINY)).astype(np.int8)
+        return codes[:, 0], codes[:, 1:], units, manifold.transition_matrix_
