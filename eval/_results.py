@@ -71,8 +71,8 @@ class Results:
 
 
 def columns_of(rows: Iterable[Row]) -> list[str]:
-    """Return every column of `rows`, in the order first seen."""
-    return list(dict.fromkeys(column for row in rows for column in row))
+    """Return every column of `rows`, in the order of the fullest."""
+    return list(dict.fromkeys(column for row in sorted(rows, key=len, reverse=True) for column in row))
 
 
 def is_missing(value: Any) -> bool:
