@@ -9,23 +9,37 @@ import math
 import numpy as np
 
 from ..geometry import crop, to_bgr
-from ._colour_kernels import describe, peak, slide
+from ._colour_kernels import blend, describe, peak, slide
 from ._parts import Appearance, Match, Prediction, Scene, Setup
 
 COLUMNS, ROWS = 14, 25
 FLANK = COLUMNS // 2
+# Time constants of learning.
 TEMPLATE_SECONDS = 0.3
+WEIGHT_SECONDS = 1.0
 SIGNATURE_SECONDS = 4.0
+# The similarity expected of a target's next frame, until it is measured.
+FIRST_SIMILARITY = 0.8
 # The share of its usual similarity at which a target counts as half visible.
-HALF_VISIBLE = 0.7
+HALF_VISIBLE = 0.62
 # The search reaches this many standard errors, and each one squared costs this much similarity.
 SEARCH_REACH, SHIFT_COST = 2.5, 0.02
 MIN_MARGIN = 3
+# The weight of a returning target's few new views beside its old signature.
+RETURN_WEIGHT = 0.3
+_COLUMN_CENTRES = (np.arange(COLUMNS) + 0.5) / COLUMNS - 0.5
 
 
 def colour_signature(image: np.ndarray, window: np.ndarray) -> np.ndarray:
     """Return a unit vector for `window`. The dot product of two is near 0.8 for one person, 0.5 for two."""
     return describe(_patch(image, window, FLANK, 0), FLANK)[0]
+
+
+def signature_and_offset(image: np.ndarray, window: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return `colour_signature`, and how many pixels right of centre the colours that stand out lie."""
+    signature, weights = describe(_patch(image, window, FLANK, 0), FLANK)
+    profile = weights.sum(axis=0)
+    return signature, float(window[2] * (profile @ _COLUMN_CENTRES) / profile.sum())
 
 
 class ColourAppearance:
@@ -42,7 +56,7 @@ class ColourAppearance:
         patch = _patch(scene.image, window, FLANK, 0)
         self.signature, self.weights = describe(patch, FLANK)
         self.template = patch[:, FLANK:-FLANK].astype(np.float32)
-        self._usual, self._n_views, self._step = 0.8, 1, 1 / setup.frame_rate
+        self._usual, self._n_views, self._step = FIRST_SIMILARITY, 1, 1 / setup.frame_rate
 
     def score(self, scene: Scene, windows: np.ndarray) -> np.ndarray:
         similarities = [self.similarity(scene, window) for window in windows]
@@ -54,13 +68,11 @@ class ColourAppearance:
     def learn(self, scene: Scene, window: np.ndarray) -> None:
         patch = _patch(scene.image, window, FLANK, 0)
         signature, weights = describe(patch, FLANK)
-        view = np.ascontiguousarray(patch[:, FLANK:-FLANK])
         self._n_views += 1
-        fast, slow = self._rate(TEMPLATE_SECONDS), self._rate(SIGNATURE_SECONDS)
-        self._usual += self._rate(1.0) * (slide(view, self.template, self.weights)[0, 0] - self._usual)
-        self.template += fast * (view - self.template)
-        self.weights += fast * (weights - self.weights)
-        self.signature += slow * (signature - self.signature)
+        quickly, steadily = self._rate(TEMPLATE_SECONDS), self._rate(WEIGHT_SECONDS)
+        similarity = blend(patch, weights, self.template, self.weights, quickly, steadily)
+        self._usual += steadily * (similarity - self._usual)
+        self.signature += self._rate(SIGNATURE_SECONDS) * (signature - self.signature)
         self.signature /= math.sqrt(self.signature @ self.signature)
 
     def similarity(self, scene: Scene, window: np.ndarray, within: np.ndarray | None = None) -> float:
@@ -72,11 +84,21 @@ class ColourAppearance:
             weights[part] = self.weights[part]
         return float(slide(_patch(scene.image, window, 0, 0), self.template, weights)[0, 0])
 
+    def share_within(self, window: np.ndarray, other: np.ndarray) -> float:
+        """Return the share of the target at `window` that lies within the window `other`."""
+        part = _cells(window, other, 1, ROWS), _cells(window, other, 0, COLUMNS)
+        return float(self.weights[part].sum() / self.weights.sum())
+
+    def absorb(self, earlier: "ColourAppearance") -> None:
+        """Take in the signature that was learned of the same target before."""
+        self.signature = earlier.signature + RETURN_WEIGHT * self.signature
+        self.signature /= math.sqrt(self.signature @ self.signature)
+        self._n_views += earlier._n_views
+
     def to_confidence(self, similarity: float) -> float:
         """Turn a similarity into a confidence, by how alike this target's frames usually are."""
-        return min(
-            max(0.5 + (similarity / max(self._usual, 0.1) - HALF_VISIBLE) / (1 - HALF_VISIBLE) / 2, 0), 1
-        )
+        margin = (similarity / max(self._usual, 0.1) - HALF_VISIBLE) / (1 - HALF_VISIBLE)
+        return min(max((1 + margin) / 2, 0.0), 1.0)
 
     def _rate(self, seconds: float) -> float:
         return max(1 - math.exp(-self._step / seconds), 1 / self._n_views)
@@ -108,10 +130,12 @@ def _patch(image: np.ndarray, window: np.ndarray, across: int, down: int) -> np.
     """Return the window's cells, with a margin of more cells on each side."""
     x, y, w, h, _ = window.tolist()
     columns, rows = COLUMNS + 2 * across, ROWS + 2 * down
-    return to_bgr(crop(image, (x, y, w * columns / COLUMNS, h * rows / ROWS, 0.0), (columns, rows)))
+    return to_bgr(
+        crop(image, (x, y, w * columns / COLUMNS, h * rows / ROWS, 0.0), (columns, rows), max_samples=2)
+    )
 
 
 def _cells(window: np.ndarray, other: np.ndarray, axis: int, n_cells: int) -> slice:
     offset, size, other_size = other[axis] - window[axis], window[axis + 2], other[axis + 2]
     start, stop = (0.5 + (offset + side * other_size) / size for side in (-0.5, 0.5))
-    return slice(max(math.floor(start * n_cells), 0), max(math.ceil(stop * n_cells), 0))
+    return slice(max(round(start * n_cells), 0), max(round(stop * n_cells), 0))

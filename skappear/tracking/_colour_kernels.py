@@ -11,6 +11,7 @@ LUMA_BINS, CHROMA_BINS = 8, 5
 N_BINS = LUMA_BINS * CHROMA_BINS**2
 # Two colours this far apart, in grey levels over the three channels, have nothing in common.
 COLOUR_REACH = 70.0
+MIN_STEADINESS = 0.1
 
 
 @kernel
@@ -95,6 +96,36 @@ def slide(patch: np.ndarray, template: np.ndarray, weights: np.ndarray) -> np.nd
         for column in range(n_across):
             similarity[row, column] = sums[row * stride + column] / (total * reach)
     return similarity
+
+
+@kernel
+def blend(
+    patch: np.ndarray,
+    seen: np.ndarray,
+    template: np.ndarray,
+    weights: np.ndarray,
+    rate: float,
+    weight_rate: float,
+) -> float:
+    """Move `template` towards the middle of `patch` and `weights` towards `seen`; return the similarity.
+
+    Cells that keep changing, such as the background between swinging legs, lose weight.
+    """
+    rows, columns = weights.shape
+    flank = (patch.shape[1] - columns) // 2
+    matched = total = 0.0
+    for row in range(rows):
+        for column in range(columns):
+            distance = 0.0
+            for channel in range(3):
+                change = patch[row, column + flank, channel] - template[row, column, channel]
+                template[row, column, channel] += rate * change
+                distance += change * change
+            similarity, weight = max(1 - distance / COLOUR_REACH**2, 0.0), weights[row, column]
+            matched, total = matched + weight * similarity, total + weight
+            steadiness = MIN_STEADINESS + (1 - MIN_STEADINESS) * similarity
+            weights[row, column] += weight_rate * (seen[row, column] * steadiness - weight)
+    return matched / total
 
 
 @kernel

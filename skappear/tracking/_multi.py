@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
-from ..geometry import as_box, as_frame
+from ..geometry import as_frame
 from ._camera import Camera
 from ._multi_crowd import Crowd
 from ._multi_detections import as_detections

@@ -2,40 +2,65 @@
 
 import numpy as np
 
-# Standard errors of a detection: its centre in target sizes, its height in logs.
+from ._multi_member import Member
+
+# Log odds before any evidence; and what is added for a member that is not yet confirmed, that has been
+# hidden for `HIDDEN_SECONDS` or more, or that was seen to leave.
+PRIOR_ODDS = 1.0
+TENTATIVE_ODDS = -2.0
+HIDDEN_ODDS, HIDDEN_SECONDS = -2.0, 0.5
+DEPARTED_ODDS = -3.0
+
+# Standard errors of a detection: its centre in target sizes, and its height in logs, which drifts by the
+# last over one hidden second.
 CENTRE_ERROR = 0.12
 HEIGHT_ERROR = 0.13
-HEIGHT_DRIFT = 0.08
+HEIGHT_DRIFT = 0.12
 # Degrees of freedom of the errors' Student distributions: people turn back, and detectors slip.
 TAILS = 4.0
 # However long someone is hidden, they are sought about this many sizes around.
-MAX_SPREAD = 2.5
-# Signatures this alike are as likely one person's as two people's; the log odds' slope from there.
-EVEN_LIKENESS = 0.65
-LIKENESS_SLOPE = 15.0
-PRIOR_ODDS = 1.0
+MAX_SPREAD = 2.0
+# People on the ground stray this much less up and down the picture than across it.
+VERTICAL_SPREAD = 0.5
+
+# Likeness is rescaled so that 0 is a member's usual likeness to other people and 1 is perfect. Its log
+# odds are zero at the first value, and steeper from the second, which two people hardly ever reach.
+EVEN_LIKENESS, LIKENESS_SLOPE = 0.36, 7.0
+STRIKING_LIKENESS, STRIKING_SLOPE = 0.75, 20.0
+MIN_LIKENESS_RANGE = 0.25
 
 
-def log_odds(
-    expected: np.ndarray,
-    spreads: np.ndarray,
-    hidden_for: np.ndarray,
-    windows: np.ndarray,
-    likeness: np.ndarray,
-) -> np.ndarray:
-    """Return the log odds ``(n, m)`` that each detected window shows each target and not someone new.
+def prior_odds(member: Member) -> float:
+    """Return what a member's state adds to the log odds that any one detection shows it."""
+    if not member.target.id:
+        return TENTATIVE_ODDS
+    return (
+        HIDDEN_ODDS * min(member.prediction.hidden_for / HIDDEN_SECONDS, 1) + DEPARTED_ODDS * member.departed
+    )
 
-    Targets have `expected` windows ``(n, 5)`` with `spreads` in pixels; `likeness` ``(n, m)`` holds the
-    dot products of their signatures with the detections'.
+
+def log_odds(members: list[Member], windows: np.ndarray, likeness: np.ndarray) -> np.ndarray:
+    """Return the log odds ``(n, m)`` that each of `windows` shows each member and not someone new.
+
+    `likeness` ``(n, m)`` holds the dot products of the members' signatures with the windows'.
     """
-    area = expected[:, 2:3] * expected[:, 3:4]
-    variance = np.minimum(spreads[:, None] ** 2 / area, MAX_SPREAD**2) + CENTRE_ERROR**2
-    across, down = windows[:, 0] - expected[:, :1], windows[:, 1] - expected[:, 1:2]
-    place = -np.log(variance) - (TAILS + 2) / 2 * np.log1p((across**2 + down**2) / (area * variance * TAILS))
-    height_variance = HEIGHT_ERROR**2 + HEIGHT_DRIFT**2 * hidden_for[:, None]
-    growth = np.log(windows[:, 3] / expected[:, 3:4])
-    size = -(TAILS + 1) / 2 * np.log1p(growth**2 / (height_variance * TAILS))
-    return PRIOR_ODDS + place + size + LIKENESS_SLOPE * (likeness - EVEN_LIKENESS)
+    x, y, w, h, _ = np.array([member.expected for member in members]).T[..., None]
+    spread, hidden_for, usual = np.array(
+        [(m.prediction.spread, m.prediction.hidden_for, m.likeness_to_others) for m in members]
+    ).T[..., None]
+
+    variance = np.minimum(spread**2 / (w * h), MAX_SPREAD**2)
+    across, down = variance + CENTRE_ERROR**2, variance * VERTICAL_SPREAD**2 + CENTRE_ERROR**2
+    distance = ((windows[:, 0] - x) ** 2 / across + (windows[:, 1] - y) ** 2 / down) / (w * h)
+    place = -np.log(across * down) / 2 - (TAILS + 2) / 2 * np.log1p(distance / TAILS)
+
+    growth = np.log(windows[:, 3] / h) ** 2 / (HEIGHT_ERROR**2 + HEIGHT_DRIFT**2 * hidden_for)
+    size = -(TAILS + 1) / 2 * np.log1p(growth / TAILS)
+
+    relative = 1 - (1 - likeness) / np.maximum(1 - usual, MIN_LIKENESS_RANGE)
+    colour = LIKENESS_SLOPE * (relative - EVEN_LIKENESS)
+    colour += STRIKING_SLOPE * np.maximum(relative - STRIKING_LIKENESS, 0)
+    return PRIOR_ODDS + place + size + colour
 
 
 def assign(odds: np.ndarray) -> dict[int, int]:
@@ -43,8 +68,5 @@ def assign(odds: np.ndarray) -> dict[int, int]:
     from scipy.optimize import linear_sum_assignment
 
     rows, columns = linear_sum_assignment(np.maximum(odds, 0.0), maximize=True)
-    return {
-        row: column
-        for row, column in zip(rows.tolist(), columns.tolist(), strict=True)
-        if odds[row, column] > 0
-    }
+    pairs = zip(rows.tolist(), columns.tolist(), strict=True)
+    return {row: column for row, column in pairs if odds[row, column] > 0}

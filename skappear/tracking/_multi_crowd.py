@@ -1,181 +1,134 @@
-"""The tracker's loop for many targets: predict, search, assign, layer, decide, learn."""
-
-import math
-from dataclasses import dataclass, field
+"""The tracker's loop for many targets: search, assign, layer, decide and learn; start and end tracks."""
 
 import numpy as np
 
 from ..geometry import intersection, iou
-from ._colour import ColourAppearance, ColourSearch, colour_signature
-from ._multi_assign import assign, log_odds
-from ._multi_detections import WidthCorrection, to_boxes, to_windows
-from ._multi_motion import KalmanMotion
-from ._parts import Match, Parts, Prediction, Scene, Setup
-from ._target import VISIBLE_CONFIDENCE, Target, Track
+from ._multi_assign import DEPARTED_ODDS, assign, log_odds, prior_odds
+from ._multi_detections import DetectorModel, Sighting, to_boxes
+from ._multi_layers import covered_shares
+from ._multi_member import Member, share_in_frame
+from ._parts import Scene, Setup
+from ._target import Track
 
-SURE_SCORE = 0.9
-CONFIRM = 2.5
-SEARCH_SECONDS = 0.5
-CARRY_SECONDS = 1.0
-CARRY_SHARE = 0.5
-CENTRE_SECONDS = 0.15
-SIZE_SECONDS = 0.4
-LEARN_COVER = 0.3
-HIDDEN_COVER = 0.75
-HIDDEN_COVER_UNDETECTED = 0.6
-NEW_IOU = 0.4
-NEW_COVER = 0.8
-MIN_IN_FRAME = 0.6
+# A spare detection starts no track if it overlaps a visible target this much, or lies this far inside one.
+DUPLICATE_IOU = 0.4
+DUPLICATE_COVER = 0.8
+# A newcomer gets an id after detections for this long, their scores summing to between these limits.
+CONFIRM_SECONDS = 0.3
+SURE_SCORE, MAX_EVIDENCE = 0.9, 2.5
+# Log odds that a newcomer is someone hidden: new people mostly come in at the frame's sides.
+INNER_RETURN_ODDS, EDGE_RETURN_ODDS = 1.0, -1.0
+# With the detector silent for this long, the single tracker's parts take over.
+SOLO_SECONDS = 1.0
 MAX_REMEMBERED = 200
-TRUST = 0.5
-LEARN_UNDETECTED = True
-
-
-@dataclass(eq=False)
-class Member:
-    target: Target
-    look: ColourAppearance
-    detection: np.ndarray
-    detected_at: float
-    evidence: float
-    born: float
-    n_detections: int = 1
-    missed_for: float = 0.0
 
 
 class Crowd:
+    """Everyone being followed or remembered. The parameters are `MultiTargetTracker`'s."""
+
     def __init__(self, setup: Setup, min_score: float, lost_after: float, memory: float) -> None:
         self.setup, self.min_score, self.lost_after, self.memory = setup, min_score, lost_after, memory
         self.members: list[Member] = []
-        self._widths = WidthCorrection()
+        self._detector = DetectorModel(setup)
         self._n_ids = 0
 
     def step(self, scene: Scene, detections: np.ndarray | None) -> list[Track]:
-        members = self.members
-        predictions = [m.target.predict(scene) for m in members]
-        matches = [
-            m.target.search(scene, p)
-            if p.hidden_for <= SEARCH_SECONDS and m.missed_for <= CARRY_SECONDS
-            else None
-            for m, p in zip(members, predictions)
+        """Follow everyone into `scene`, given checked detections, or None if the detector did not run."""
+        for member in self.members:
+            member.search(scene)
+        spare = [] if detections is None else self._assign(scene, self._detector.read(scene, detections))
+        for member in self.members:
+            member.doubt(scene)
+        for member, cover in zip(self.members, covered_shares(scene, self.members), strict=True):
+            member.settle(scene, cover)
+            if scene.time - self._detector.last_run > SOLO_SECONDS and cover == 0 and not member.missed:
+                member.go_solo(scene)
+        self._start(scene, spare)
+        self._confirm(scene)
+        self._forget(scene)
+        targets = sorted((member.target for member in self.members), key=lambda target: target.id)
+        return [target.track for target in targets if target.id and target.status != "lost"]
+
+    def _assign(self, scene: Scene, sightings: list[Sighting]) -> list[Sighting]:
+        """Give sightings to members, and return the rest."""
+        pairs: dict[int, int] = {}
+        if self.members and sightings:
+            likeness = _signatures(self.members) @ np.array([each.signature for each in sightings]).T
+            odds = log_odds(self.members, np.array([each.window for each in sightings]), likeness)
+            pairs = assign(odds + [[prior_odds(member)] for member in self.members])
+            if len(pairs) > 1:
+                totals = likeness[:, list(pairs.values())].sum(axis=1)
+                for row, column in pairs.items():
+                    self.members[row].compare(float(totals[row] - likeness[row, column]) / (len(pairs) - 1))
+        for row, member in enumerate(self.members):
+            if row in pairs:
+                self._detector.learn(member.sighting, sightings[pairs[row]])
+                member.take(scene, sightings[pairs[row]], self._detector.distrust)
+            else:
+                member.miss(scene)
+        taken = set(pairs.values())
+        return [sighting for column, sighting in enumerate(sightings) if column not in taken]
+
+    def _start(self, scene: Scene, spare: list[Sighting]) -> None:
+        visible = [member.target.window for member in self.members if member.target.status == "visible"]
+        for sighting in spare:
+            if sighting.score >= self.min_score and not _is_duplicate(sighting.window, visible):
+                self.members.append(Member(self.setup, scene, sighting, self.lost_after))
+                visible.append(sighting.window)
+
+    def _confirm(self, scene: Scene) -> None:
+        """Give an id to each newcomer with enough evidence: a hidden member's, if one fits."""
+        ready = [
+            m for m in self.members if not m.target.id and m.target.status == "visible" and self._is_sure(m)
         ]
-        matches = [m if m and m.confidence >= VISIBLE_CONFIDENCE else None for m in matches]
-        pairs = {}
-        if detections is not None:
-            raw = to_windows(detections)
-            windows = self._widths.apply(raw) if self.setup.target == "person" else raw
-            scores = detections[:, 4].clip(0, 1)
-            if members and len(windows):
-                signatures = np.array([colour_signature(scene.image, w) for w in windows])
-                likeness = np.array([m.look.signature for m in members]) @ signatures.T
-                expected = np.array(
-                    [
-                        p.window if m is None else p.window + TRUST * (m.window - p.window)
-                        for p, m in zip(predictions, matches)
-                    ]
-                )
-                odds = log_odds(
-                    expected,
-                    np.array([p.spread for p in predictions]),
-                    np.array([p.hidden_for for p in predictions]),
-                    windows,
-                    likeness,
-                )
-                odds -= 2.0 * np.array([m.target.id == 0 for m in members])[:, None]
-                pairs = assign(odds)
-            for i, m in enumerate(members):
-                if i in pairs:
-                    j = pairs[i]
-                    gap = scene.time - m.detected_at
-                    m.n_detections += 1
-                    base = matches[i].window if matches[i] else predictions[i].window
-                    gain = max(1 - math.exp(-gap / CENTRE_SECONDS), 1 / m.n_detections) if matches[i] else 1.0
-                    sgain = max(1 - math.exp(-gap / SIZE_SECONDS), 1 / m.n_detections)
-                    window = base + (windows[j] - base) * (gain, gain, sgain, sgain, 0)
-                    matches[i] = Match(window, max(0.5 + scores[j] / 2, 0.5))
-                    self._widths.learn(m.detection, raw[j])
-                    m.detection, m.detected_at, m.missed_for = raw[j], scene.time, 0.0
-                    m.evidence += scores[j]
-                else:
-                    m.missed_for = scene.time - m.detected_at
-        height, width = scene.image.shape[:2]
-        for i, m in enumerate(members):
-            if matches[i] and i not in pairs:
-                box = to_boxes(matches[i].window[None])[0]
-                inside = intersection(box, (0, 0, width, height)) / (box[2] * box[3])
-                if inside < MIN_IN_FRAME or m.missed_for > min(
-                    CARRY_SECONDS, CARRY_SHARE * (m.detected_at - m.born)
-                ):
-                    matches[i] = None
-        seen = [i for i, m in enumerate(matches) if m]
-        cover = np.zeros(len(members))
-        if len(seen) > 1:
-            boxes = to_boxes(np.array([matches[i].window for i in seen]))
-            shared = intersection(boxes[:, None], boxes) / (boxes[:, 2:3] * boxes[:, 3:4])
-            for a, b in zip(*np.nonzero(np.triu(np.maximum(shared, shared.T) > LEARN_COVER, 1))):
-                i, j = seen[a], seen[b]
-                first = (
-                    members[i].look.similarity(scene, matches[i].window, matches[j].window)
-                    + 0.2 * (i in pairs)
-                    + (members[i].target.id > 0)
-                )
-                second = (
-                    members[j].look.similarity(scene, matches[j].window, matches[i].window)
-                    + 0.2 * (j in pairs)
-                    + (members[j].target.id > 0)
-                )
-                if first >= second:
-                    cover[j] = max(cover[j], shared[b, a])
-                else:
-                    cover[i] = max(cover[i], shared[a, b])
-        for i, m in enumerate(members):
-            hidden = cover[i] > (HIDDEN_COVER if i in pairs else HIDDEN_COVER_UNDETECTED)
-            m.target.decide(scene, predictions[i], None if hidden else matches[i])
-            if m.target.status == "visible":
-                m.target.learn(
-                    scene,
-                    appearance=cover[i] <= LEARN_COVER
-                    and (LEARN_UNDETECTED or i in pairs or detections is None),
-                )
-                if not m.target.id and m.evidence >= CONFIRM:
-                    self._name(m)
-        self.members = [
-            m
-            for m in members
-            if (scene.time - m.target.last_seen <= self.memory if m.target.id else m.missed_for == 0)
-        ]
-        if detections is not None:
-            for j in np.argsort(-scores):
-                if j in pairs.values() or scores[j] < self.min_score:
-                    continue
-                others = to_boxes(
-                    np.array([m.target.window for m in self.members if m.target.status == "visible"]).reshape(
-                        -1, 5
-                    )
-                )
-                box = to_boxes(windows[j : j + 1])[0]
-                if len(others) and iou(box, others).max() > NEW_IOU:
-                    continue
-                covered = len(others) and (intersection(box, others) / (box[2] * box[3])).max() > NEW_COVER
-                if covered:
-                    continue
-                look = ColourAppearance()
-                target = Target(
-                    Parts(look, ColourSearch(), KalmanMotion()),
-                    self.setup,
-                    scene,
-                    windows[j],
-                    self.lost_after,
-                )
-                member = Member(target, look, raw[j], scene.time, scores[j], scene.time)
-                self.members.append(member)
-                if scores[j] >= 1 or (not members and scores[j] >= SURE_SCORE):
-                    self._name(member)
-        return sorted(
-            (m.target.track for m in self.members if m.target.id and m.target.status != "lost"),
-            key=lambda t: t.id,
+        hidden = [m for m in self.members if m.target.id and m.target.status != "visible"]
+        if ready and hidden:
+            for row, column in assign(_return_odds(scene, hidden, ready)).items():
+                ready[column].target.id = hidden[row].target.id
+                ready[column].appearance.absorb(hidden[row].appearance)
+                self.members.remove(hidden[row])
+        for member in ready:
+            if not member.target.id:
+                self._n_ids += 1
+                member.target.id = self._n_ids
+
+    def _is_sure(self, member: Member) -> bool:
+        # Face detectors seldom see what is not there.
+        if self.setup.target == "face":
+            return True
+        if member.n_detections == 1 and member.evidence >= (1.0 if self._n_ids else SURE_SCORE):
+            return True
+        return member.evidence >= min(
+            max(CONFIRM_SECONDS / self._detector.interval, SURE_SCORE), MAX_EVIDENCE
         )
 
-    def _name(self, member: Member) -> None:
-        self._n_ids += 1
-        member.target.id = self._n_ids
+    def _forget(self, scene: Scene) -> None:
+        gone = [m for m in self.members if m.target.status == "lost"]
+        gone.sort(key=lambda member: member.target.last_seen)
+        surplus = set(gone[:-MAX_REMEMBERED])
+        self.members = [
+            member
+            for member in self.members
+            if (member.target.id or not member.missed)
+            and scene.time - member.target.last_seen <= self.memory
+            and member not in surplus
+        ]
+
+
+def _signatures(members: list[Member]) -> np.ndarray:
+    return np.array([member.appearance.signature for member in members])
+
+
+def _return_odds(scene: Scene, hidden: list[Member], newcomers: list[Member]) -> np.ndarray:
+    """Return the log odds that each newcomer is each hidden member, by all of the newcomer's views."""
+    windows = np.array([member.target.window for member in newcomers])
+    at_edge = [share_in_frame(window * (1, 1, 3, 0.5, 1), scene) < 0.99 for window in windows]
+    by_place = np.where(at_edge, EDGE_RETURN_ODDS, INNER_RETURN_ODDS)
+    priors = np.where([[member.departed] for member in hidden], DEPARTED_ODDS, by_place)
+    return priors + log_odds(hidden, windows, _signatures(hidden) @ _signatures(newcomers).T)
+
+
+def _is_duplicate(window: np.ndarray, others: list[np.ndarray]) -> bool:
+    boxes = to_boxes(np.array([window, *others]))
+    inside = intersection(boxes[0], boxes[1:]) / (window[2] * window[3])
+    return bool(np.any((iou(boxes[0], boxes[1:]) > DUPLICATE_IOU) | (inside > DUPLICATE_COVER)))

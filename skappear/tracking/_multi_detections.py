@@ -1,16 +1,24 @@
-"""A detector's boxes: checking them, and correcting their widths."""
+"""A detector's boxes: checking them, and learning how far to trust them."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..geometry import MAX_FRAME_SIDE, box_to_window, intersection
+from ._colour import signature_and_offset
+from ._parts import Scene, Setup
+
 MAX_DETECTIONS = 2000
-# A standing person's width over their height, and the most that a width is changed towards it, in logs.
+# A standing person's width over their height, and the most that a width is moved towards it, in logs.
 PERSON_ASPECT = 0.39
 MAX_CORRECTION = 0.25
-# Widths that jitter this much between detections, in logs, are half trusted.
+# Widths that change this much between a target's detections, in logs, are half trusted.
 HALF_TRUSTED_JITTER = 0.04
+JITTER_SAMPLES = 200
+# The colours are weighted towards the middle of the box, so their centroid understates an offset.
+CENTRING = 1.5
 
 
 def as_detections(detections: ArrayLike) -> np.ndarray:
@@ -29,18 +37,14 @@ def as_detections(detections: ArrayLike) -> np.ndarray:
     for faulty, fault in (
         (~np.isfinite(rows).all(axis=1), "holds NaN or infinity"),
         ((rows[:, 2:4] <= 0).any(axis=1), "has no width or height"),
+        ((np.abs(rows[:, :4]) > 4 * MAX_FRAME_SIDE).any(axis=1), "is larger than any frame"),
     ):
         if faulty.any():
             index = faulty.argmax()
             raise ValueError(f"Detection {index}, {tuple(rows[index].tolist())}, {fault}. {wanted}.")
+    if len(rows) and (rows[:, 2:4] <= 1).all():
+        raise ValueError(f"{wanted}, in pixels; these look like shares of the frame's size.")
     return rows if rows.shape[1] == 5 else np.column_stack([rows, np.ones(len(rows))])
-
-
-def to_windows(boxes: np.ndarray) -> np.ndarray:
-    """Return the upright windows ``(n, 5)`` of `boxes`."""
-    windows = np.zeros((len(boxes), 5))
-    windows[:, :2], windows[:, 2:4] = boxes[:, :2] + boxes[:, 2:4] / 2, boxes[:, 2:4]
-    return windows
 
 
 def to_boxes(windows: np.ndarray) -> np.ndarray:
@@ -48,25 +52,56 @@ def to_boxes(windows: np.ndarray) -> np.ndarray:
     return np.hstack([windows[:, :2] - windows[:, 2:4] / 2, windows[:, 2:4]])
 
 
-class WidthCorrection:
-    """Pulls widths towards a standing person's, as far as this detector's widths prove unsteady.
+@dataclass(frozen=True)
+class Sighting:
+    """One detection: its corrected `window`, its `score` from 0 to 1, and its `width` as detected."""
 
-    Swinging limbs and neighbours stretch most detectors' boxes. Steady boxes are left as they are.
+    window: np.ndarray
+    score: float
+    width: float
+    signature: np.ndarray
+
+
+class DetectorModel:
+    """Learns how often the detector runs and how steady its boxes are, and corrects unsteady ones.
+
+    Swinging limbs and neighbours stretch most detectors' boxes round people. Those are pulled towards
+    a standing person's shape and centred on the colours that stand out. Steady boxes are left alone.
+
+    Attributes
+    ----------
+    last_run, interval : the time of the detector's last run, and the seconds since the run before.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, setup: Setup) -> None:
+        self.last_run, self.interval = -math.inf, 1 / setup.frame_rate
+        self._finds_people = setup.target == "person"
         self._jitter, self._n_samples = 0.0, 0
 
-    def learn(self, before: np.ndarray, after: np.ndarray) -> None:
-        """Learn from two successive detected windows of one person."""
-        self._n_samples = min(self._n_samples + 1, 200)
-        change = abs(math.log(after[2] * before[3] / (after[3] * before[2])))
-        self._jitter += (change - self._jitter) / self._n_samples
+    @property
+    def distrust(self) -> float:
+        """From 0 for boxes that hold steady, to 1."""
+        return self._jitter**2 / (self._jitter**2 + HALF_TRUSTED_JITTER**2)
 
-    def apply(self, windows: np.ndarray) -> np.ndarray:
-        """Return `windows` ``(n, 5)`` with corrected widths."""
-        distrust = self._jitter**2 / (self._jitter**2 + HALF_TRUSTED_JITTER**2)
-        misfit = np.log(PERSON_ASPECT * windows[:, 3] / windows[:, 2])
-        corrected = windows.copy()
-        corrected[:, 2] *= np.exp(distrust * MAX_CORRECTION * np.tanh(misfit / MAX_CORRECTION))
-        return corrected
+    def read(self, scene: Scene, detections: np.ndarray) -> list[Sighting]:
+        """Return one run's detections that lie in the frame as sightings, the most confident first."""
+        if -math.inf < self.last_run < scene.time:
+            self.interval = scene.time - self.last_run
+        self.last_run = scene.time
+        height, width = scene.image.shape[:2]
+        detections = detections[intersection(detections, (0, 0, width, height)) >= 1]
+        pull = self.distrust if self._finds_people else 0.0
+        sightings = []
+        for *box, score in detections[np.argsort(-detections[:, 4], kind="stable")].tolist():
+            window = box_to_window(box)
+            misfit = math.log(PERSON_ASPECT * box[3] / box[2])
+            window[2] *= math.exp(pull * MAX_CORRECTION * math.tanh(misfit / MAX_CORRECTION))
+            signature, offset = signature_and_offset(scene.image, window)
+            window[0] += pull * CENTRING * offset
+            sightings.append(Sighting(window, min(max(score, 0.0), 1.0), box[2], signature))
+        return sightings
+
+    def learn(self, before: Sighting, after: Sighting) -> None:
+        """Learn from two successive sightings of one target."""
+        self._n_samples = min(self._n_samples + 1, JITTER_SAMPLES)
+        self._jitter += (abs(math.log(after.width / before.width)) - self._jitter) / self._n_samples
