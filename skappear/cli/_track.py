@@ -133,6 +133,8 @@ def _everyone(
         tracker = MultiTargetTracker(target, detector=detector, detect_every=every, frame_rate=frame_rate)
         return lambda frame: tracker.update(frame.image, time=frame.time)
     boxes, tracker = read_detections(detections), MultiTargetTracker(target, frame_rate=frame_rate)
+    if any((rows[:, 4] > 1).any() for rows in boxes.values()):
+        say(f"Warning: scores above 1 in {detections} count as certain; scale them to 0..1 to weigh them.")
     return lambda frame: tracker.update(
         frame.image, None if frame.number % every else boxes[frame.number], time=frame.time
     )

@@ -148,7 +148,8 @@ class Recorder:
         sightings = self._tracks.sightings
         self._tracks.sightings = {id: sightings[id] for id in sightings if self._probation.has_passed(id)}
         if self.n_frames:
-            path.write_text(self._tracks.to_html(self._video.name), encoding="utf-8", errors="replace")
+            page = self._tracks.to_html(f"Tracks in {Path(self._video.name).name}")
+            path.write_text(page, encoding="utf-8", errors="replace")
 
 
 def _open_text(path: Path, files: ExitStack) -> TextIO:

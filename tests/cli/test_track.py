@@ -89,6 +89,12 @@ def test_people_keep_their_ids_through_a_crossing(track, tmp_path, every):
     assert (tmp_path / "a.html").read_text().count('alt="Track') == 2
 
 
+def test_unbounded_detection_scores_are_pointed_out(track, clip):
+    write_mot("det.txt", [(0, -1, 20, 100, 40, 40, 67.5)])
+    status, rows, messages = track(clip, "--detections", "det.txt", "--end", 0.1)
+    assert status == 0 and rows and "scores above 1" in messages[0]
+
+
 @pytest.mark.usefixtures("model_home")
 def test_faces_are_found_and_a_clip_without_one_is_an_error(track, clip, tmp_path):
     scene = make_face_clip(n_frames=12)
