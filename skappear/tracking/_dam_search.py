@@ -67,26 +67,26 @@ class KalmanSearch:
         reach = _GATE * np.sqrt(variance)
         counts = np.clip(np.ceil(reach / (_GRID_STEP * window[2:4])), 2, _LARGEST_GRID).astype(int)
 
-        def best(offsets: np.ndarray) -> np.ndarray:
-            surprise = (offsets[:, :2] ** 2 / variance).sum(axis=1) / 2
-            return offsets[(appearance.score(scene, _moved(window, offsets)) - surprise).argmax()]
+        deviations = np.append(np.sqrt(variance), self._scale_noise)
 
-        coarse = best(_grid(reach, counts, [0]))
-        measured = best(
-            coarse + _grid(reach / counts, np.array([3, 3]), [0, -self._scale_noise, self._scale_noise])
-        )
+        def posterior(offsets: np.ndarray) -> np.ndarray:
+            surprise = ((offsets / deviations) ** 2).sum(axis=1) / 2
+            return softmax(appearance.score(scene, _moved(window, offsets)) - surprise)
+
+        coarse = _grid(reach, counts, np.zeros(1))
+        fine = _grid(reach / counts, np.array([3, 3]), self._scale_noise * np.array([-2, 0, 2]))
+        fine += coarse[posterior(coarse).argmax()]
+        measured = posterior(fine) @ fine
         gain = variance / (variance + (_MEASUREMENT_NOISE * window[2:4]) ** 2)
         self._variance = (1 - gain) * variance
         return _match(scene, appearance, _moved(window, measured[None] * [*gain, 1])[0], prediction)
 
 
 def _spread(scene: Scene, prediction: Prediction) -> float:
-    """Return the spread to search. A hidden target's is narrowed by up to half, to keep off passers-by."""
-    spread = prediction.spread / (1 + min(prediction.hidden_for, 1))
-    return min(spread, max(scene.image.shape) / 2)
+    return min(prediction.spread, max(scene.image.shape) / 2)
 
 
-def _grid(reach: np.ndarray, counts: np.ndarray, scales: list[float]) -> np.ndarray:
+def _grid(reach: np.ndarray, counts: np.ndarray, scales: np.ndarray) -> np.ndarray:
     across, down = (np.linspace(-r, r, 2 * n + 1) for r, n in zip(reach, counts, strict=True))
     return np.stack(np.meshgrid(across, down, scales), axis=-1).reshape(-1, 3)
 
