@@ -1,11 +1,11 @@
 """Everyone's manifolds arranged for scoring. All here is derived from them, so forgetting leaves no trace."""
 
-import math
 from functools import cached_property
 
 import numpy as np
 
-from ..manifold import OnlinePoseManifold, PosePrior
+from ..features import TEXTURE
+from ..manifold import OnlinePoseManifold, PosePrior, Subspaces
 from ._kernels import BYTE_RANGE, contrasts
 from ._metric import Metric, factors, overall_mean, scatter
 from ._occlusion import cell_precisions
@@ -15,22 +15,23 @@ _BACKGROUND_PEOPLE = 32
 # A template is the pose's mean plus this many times the person's overall mean. What sets a face apart in
 # one pose mostly does so in the others, and synthesis (LK equation 6) carries over only the part of that
 # which the prior's people share.
-_OVERALL_MEAN_WEIGHT = 3.0
-# A component with this share of the rows' variance counts half.
-_HALF_COMPONENT = 0.01
+_OVERALL_MEAN_WEIGHT = 8.0
+# A component with this many times the mean eigenvalue counts half.
+_HALF_COMPONENT = 25.0
 # A subspace that fills more of the features than this is near to everything.
 _FEATURES_PER_COMPONENT = 4
 # With fewer features, angles are too coarse to tell people apart.
 _LEAST_FEATURES_FOR_CONTRAST = 32
-# Brings the logarithm of a squared distance to about the scale of a contrast.
-_DISTANCE_GAIN = 1.0
+_DISTANCE_SHARE = 0.5
+# Among fewer features, chance gives larger cosines.
+_SCALE_EXPONENT = 0.3
 _TINY = float(np.finfo(np.float32).tiny)
 
 
 class Gallery:
     """The manifolds of p people, with m poses each, in one view of d features.
 
-    Scores are ``(p, m)``, higher for a better fit, and scaled by √d so that their chance variation is about
+    Scores are ``(p, m)``, higher for a better fit, and scaled so that their chance variation is about
     the same in any view. The entry of a pose that a person does not have means nothing.
     """
 
@@ -44,9 +45,12 @@ class Gallery:
         self.manifolds, self.n_cells = manifolds, n_cells
         self._background = manifolds[:_BACKGROUND_PEOPLE]
         self.n_features = manifolds[0].n_features_in_
+        self._scale = (self.n_features / TEXTURE.n_features) ** _SCALE_EXPONENT
         self.n_components = min(manifolds[0].n_components_, self.n_features // _FEATURES_PER_COMPONENT)
         self.n_others = len(manifolds) - 1 + (max(prior.exemplars.shape[1], 1) if prior else 0)
         self.has_contrast = self.n_others > 0 and self.n_features >= _LEAST_FEATURES_FOR_CONTRAST
+        # An embedding's distances already mean identity, which makes up for a background of few people.
+        self._leans_on_distance = n_cells == 1 and not prior and len(manifolds) <= _BACKGROUND_PEOPLE
 
         known = {}
         if earlier and earlier._background == self._background:
@@ -67,19 +71,29 @@ class Gallery:
             np.vstack([scatter(each.subspaces_) for each in self._background]), self.n_cells
         )
 
+    @cached_property
+    def _stacked(self) -> Subspaces:
+        return Subspaces.concatenate(manifold.subspaces_ for manifold in self.manifolds)
+
     def contrasts(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Score `row` ``(d,)`` by the direction in which it departs from the average face."""
         offset = self.metric.whiten(row - self.metric.centre)
-        return math.sqrt(self.n_features) * contrasts(offset, weights, self.templates, self.spans, self.units)
+        scores = self._scale * contrasts(offset, weights, self.templates, self.spans, self.units)
+        if self._leans_on_distance:
+            closeness = self.closeness(row, weights)
+            scores += _DISTANCE_SHARE * (closeness - closeness[self.transitions[:, 0] > 0].max())
+        return scores
 
     def closeness(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Score `row` by its weighted squared distance to each subspace, as LK does."""
-        columns = np.repeat(weights, self.n_features // self.n_cells)
-        distances = np.empty(self.units.shape[:2])
-        for person, pose in np.ndindex(distances.shape):
-            distances[person, pose] = self.residual(row, person, pose) ** 2 @ columns
+        offsets = (row - self._stacked.means)[:, None]
+        components = self._stacked.components[:, : self.n_components]
+        missed = (offsets - offsets @ components.mT @ components).reshape(
+            *self.units.shape[:2], self.n_cells, -1
+        )
+        distances = np.vecdot(missed, missed).astype(float) @ weights
         floor = np.finfo(np.float32).eps * self.metric.variance
-        return -_DISTANCE_GAIN * math.sqrt(self.n_features) * np.log(distances + floor)
+        return -self._scale * np.log(distances + floor)
 
     def residual(self, row: np.ndarray, person: int, pose: int) -> np.ndarray:
         """Return what one subspace's reconstruction of `row` misses."""
@@ -97,7 +111,9 @@ class Gallery:
         rows = metric.whiten(rows.reshape(-1, self.n_features) / metric.variance**0.5).reshape(rows.shape)
         rows[:, 0] /= np.linalg.norm(rows[:, 0], axis=1, keepdims=True) + _TINY
         variances, rotation = np.linalg.eigh(rows[:, 1:] @ rows[:, 1:].mT)
-        rows[:, 1:] = rotation.mT @ rows[:, 1:] / np.sqrt(abs(variances) + _HALF_COMPONENT)[..., None]
+        rows[:, 1:] = (
+            rotation.mT @ rows[:, 1:] / np.sqrt(abs(variances) + _HALF_COMPONENT / self.n_features)[..., None]
+        )
         units = abs(rows).max(axis=2) / BYTE_RANGE
         codes = np.rint(rows / (units[..., None] + _TINY)).astype(np.int8)
         return codes[:, 0], codes[:, 1:], units, manifold.transition_matrix_

@@ -9,10 +9,10 @@ from sklearn.utils.extmath import randomized_svd
 from ..manifold import PosePrior, Subspaces
 
 _RANK = 64
-# A direction that holds a share s of the variance is shrunk by √(1 + _WHITENING s).
-_WHITENING = 300.0
+# A direction with s times the mean eigenvalue is shrunk by √(1 + _WHITENING s).
+_WHITENING = 0.2
 # The weight of the differences between people, against 1 for the variation of each.
-_BETWEEN = 1.0
+_BETWEEN = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Metric:
         spread = np.vstack([own, *map(scatter, generic)]) / variance**0.5
         rank = min(_RANK, *spread.shape)
         _, singular, directions = randomized_svd(spread, rank, n_iter=1, transpose=False, random_state=0)
-        shrinkage = 1 - 1 / np.sqrt(1 + _WHITENING * singular**2)
+        shrinkage = 1 - 1 / np.sqrt(1 + _WHITENING * len(centre) * singular**2)
         return cls(centre, np.ascontiguousarray(directions), shrinkage, variance)
 
     def whiten(self, offsets: np.ndarray) -> np.ndarray:

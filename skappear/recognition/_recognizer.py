@@ -18,8 +18,6 @@ from ._stream import IdentityStream
 from ._views import View, split_into_views
 
 _CHOICES = {"learning": ("online", "batch"), "scoring": ("contrast", "distance")}
-# A few real frames say more about a person than any number of synthetic ones.
-_SYNTHESIS_HALF_LIFE = 5.0
 
 
 class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
@@ -199,7 +197,6 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
             prior=view.prior if self.learning == "online" else None,
             prior_weight=self.prior_weight,
             strategy=self.strategy,
-            synthesis_half_life=_SYNTHESIS_HALF_LIFE,
         )
         if self.learning == "batch" and earlier is None:
             run_numbers = np.repeat(np.arange(len(runs)), list(map(len, runs)))
