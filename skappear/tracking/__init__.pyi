@@ -1,3 +1,4 @@
+from ._cf_motion import CFMotion as CFMotion
 from ._colour import ColourAppearance as ColourAppearance
 from ._colour import ColourSearch as ColourSearch
 from ._dam import ForecastAppearance as ForecastAppearance
@@ -7,7 +8,6 @@ from ._face_follower import FaceFollower as FaceFollower
 from ._lk import ManifoldAppearance as ManifoldAppearance
 from ._lk import SamplingSearch as SamplingSearch
 from ._lk import TwoFrameAppearance as TwoFrameAppearance
-from ._motion import CFMotion as CFMotion
 from ._motion import ConstantVelocity as ConstantVelocity
 from ._motion import NoMotion as NoMotion
 from ._multi import MultiTargetTracker as MultiTargetTracker

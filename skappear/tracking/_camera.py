@@ -1,6 +1,7 @@
 """Turns frames into scenes: keeps the clock, and measures how the camera moves."""
 
 import math
+from itertools import product
 
 import cv2
 import numpy as np
@@ -9,10 +10,15 @@ from numpy.typing import ArrayLike
 from ..geometry import as_frame, to_bgr, to_grey
 from ._parts import THUMBNAIL, Scene
 
-_GRID = np.array([[x, y] for x in range(16, 192, 32) for y in range(18, 144, 36)], np.float32)
-_FLOW_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 5, 0.03)
-# Thumbnail pixels. Smaller shifts are noise, and would add up to a drift under a still camera.
-_LEAST_SHIFT = 0.04
+_FLOW_SIZE = (THUMBNAIL[0] // 2, THUMBNAIL[1] // 2)
+_GRID = np.array(
+    list(product(np.linspace(0.1, 0.9, 6), np.linspace(0.13, 0.87, 4))), np.float32
+) * np.float32(_FLOW_SIZE)
+_FLOW_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 5, 0.02)
+# In the flow's pixels. Smaller shifts are noise, and would add up to a drift under a still camera.
+_LEAST_SHIFT = 0.025
+# So many points must agree with the median, to this share of a pixel and of its length.
+_QUORUM, _AGREEMENT = 7, 0.25
 
 
 class Camera:
@@ -31,9 +37,9 @@ class Camera:
         self._time = self._next_time(time)
         self._shape = image.shape
         scene = Scene(image, self._time, self._offset.copy())
-        thumbnail = to_grey(scene.thumbnail)
+        thumbnail = cv2.resize(to_grey(scene.thumbnail), _FLOW_SIZE, interpolation=cv2.INTER_AREA)
         if self._thumbnail is not None:
-            scene.camera[:] += _background_shift(self._thumbnail, thumbnail) * image.shape[1::-1] / THUMBNAIL
+            scene.camera[:] += _background_shift(self._thumbnail, thumbnail) * image.shape[1::-1] / _FLOW_SIZE
         self._thumbnail, self._offset = thumbnail, scene.camera
         return scene
 
@@ -57,10 +63,14 @@ class Camera:
 
 def _background_shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     moved, found, _ = cv2.calcOpticalFlowPyrLK(
-        before, after, _GRID, _GRID.copy(), winSize=(9, 9), maxLevel=2, criteria=_FLOW_STOP
+        before, after, _GRID, _GRID.copy(), winSize=(8, 8), maxLevel=2, criteria=_FLOW_STOP
     )
-    flow = np.sort((moved - _GRID)[found.ravel() == 1], axis=0)
-    if len(flow) < len(_GRID) // 4:
+    flow = (moved - _GRID)[found.ravel() == 1]
+    if len(flow) < _QUORUM:
         return np.zeros(2)
-    median = flow[len(flow) // 2]
-    return np.where(np.abs(median) < _LEAST_SHIFT, 0.0, median)
+    median = np.sort(flow, axis=0)[len(flow) // 2]
+    misses = np.hypot(*(flow - median).T)
+    # After a flash or a cut the points scatter, and their median means nothing.
+    if np.count_nonzero(misses < _AGREEMENT * (1 + math.hypot(*median))) < _QUORUM:
+        return np.zeros(2)
+    return median * (np.abs(median) >= _LEAST_SHIFT)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from ._motion import CFMotion, ConstantVelocity, NoMotion
+from ._cf_motion import CFMotion
+from ._motion import ConstantVelocity, NoMotion
 from ._parts import Motion, Parts
 
 

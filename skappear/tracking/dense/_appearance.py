@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._colour import colour_signature
-from .._lk import ManifoldAppearance
 from .._parts import Scene, Setup
 from ._area import Area, Grid, Position
+from ._channels import N_ORIENTATIONS
 from ._evidence import RULES, Cues, confidence
+from ._face import FaceViews
 from ._filter import ContrastFilter
 from ._fourier import PERIOD
 from ._gait import Gait
@@ -22,6 +23,8 @@ _VIEW_RATE, _COLOUR_RATE, _USUAL_RATE = 0.02, 0.04, 0.015
 _FIRST_STEPS, _STEPS = 20, 2
 # The share of the filter that is aimed at the remembered poses and not at the recent views.
 _MEMORY_SHARE = 0.35
+# The weight of the face prior's views beside the target's own.
+_FACE_SHARE = 0.2
 # The first view fits a model of itself better than any later one will.
 _FIRST_FLATTERY = np.array([0.85, 0.6, 1.0, 0.93, 1.0])
 
@@ -51,7 +54,7 @@ class ContrastAppearance:
     Parameters
     ----------
     manifold : keep several poses. Otherwise the filter aims at the recent views, and one mean verifies.
-    face_prior : for a face, verify by the shipped prior too.
+    face_prior : for a face, aim at the shipped prior's poses too, and verify by them.
     gait : for a person who is hidden, verify by the gait's forecast too.
     """
 
@@ -70,9 +73,9 @@ class ContrastAppearance:
         self.memory = Memory(self.grid, self.manifold)
         self._rule = RULES[setup.target].staying
         self._gait = Gait(setup.frame_rate) if self.gait and setup.target == "person" else None
-        self._face = ManifoldAppearance(frozen=True) if self.face_prior and setup.target == "face" else None
-        if self._face:
-            self._face.start(scene, window, setup)
+        self._face = (
+            FaceViews(scene.image, window, self.grid) if self.face_prior and setup.target == "face" else None
+        )
         area = Area(scene.image, window, self.grid)
         view = self.grid.see(scene.image, window, area.level)
         self._level, self._recent = area.level.copy(), np.zeros_like(view)
@@ -125,7 +128,7 @@ class ContrastAppearance:
                 self.memory.likeness(view, self._level),
                 colour,
                 signature @ self.memory.signature,
-                self._face.confidence(scene, window) if self._face else 0.0,
+                self._face.agreements(view).max() if self._face else 0.0,
             ]
         )
         now, usual = measures.tolist(), self._usual.tolist()
@@ -134,7 +137,7 @@ class ContrastAppearance:
             likeness=min(max(now[1] - usual[1], -1.5), 0.2),
             colour=_log_ratio(now[2], usual[2]),
             identity=_log_ratio(now[3], usual[3]),
-            face=2 * (now[4] - usual[4]),
+            face=now[4] - usual[4],
             gait=self._gait.agreement(scene.time, view) if self._gait else 0.0,
             youth=1 / (self._n_lessons + 1),
         )
@@ -161,6 +164,8 @@ class ContrastAppearance:
         aim = self._recent - self._level
         if self.manifold:
             aim += _MEMORY_SHARE * (self.memory.mean_view() - self._recent)
+        if self._face:
+            aim[:N_ORIENTATIONS] += _FACE_SHARE * self._face.nearby_poses(sighting.view)
         self.filter.solve(aim, self._mask / (self._mask.max() + 1e-6), _FIRST_STEPS if is_first else _STEPS)
 
 

@@ -9,7 +9,7 @@ from ._channels import CELL, cell_channels, colour_bins
 from ._fourier import PERIOD, centred, transform
 
 # The side in cells of a square target; an area is PERIOD cells across.
-TARGET_CELLS = 9.0
+TARGET_CELLS = 8.0
 # The colour bin of whatever lies outside the frame: pure magenta, which no camera sees.
 OUTSIDE = 0xF0F
 

@@ -15,9 +15,10 @@ N_COLOURS = 6
 N_CHANNELS = N_ORIENTATIONS + N_COLOURS
 N_COLOUR_BINS = 16**3
 
+# The weight of the colours beside the gradients.
 _COLOUR_WEIGHT = 1.2
-_ENERGY_FLOOR = 100.0
-_CLIP = 0.2
+# Gradients are divided by their local energy, which is at least the floor, and then clipped.
+_ENERGY_FLOOR, _CLIP = 100.0, 0.2
 
 
 def cell_channels(patch: np.ndarray) -> np.ndarray:

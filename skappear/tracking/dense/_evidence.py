@@ -13,7 +13,7 @@ class Cues(NamedTuple):
     likeness : the share of the view that the pose manifold explains, less the usual share.
     colour : log of the palette's probability over its usual one.
     identity : log of the colour signature's similarity over its usual one.
-    face : the share of the view that the face prior explains, less the usual share.
+    face : the correlation with the face prior's best pose, less the usual one.
     gait : how well the view agrees with the one that the gait forecast expects.
     youth : one over the number of views learned; a young model knows no "usual".
     movement : log of the window's share of foreground over its usual one.
@@ -54,38 +54,27 @@ class Rules(NamedTuple):
     returning: Rule
 
 
-# Rounded from logistic regressions on labelled sightings; docs/tracking.md says which.
-# Clothes tell people apart. A face's colours change with the light, and it does not keep to a heading.
+# The weights began as logistic regressions on sightings scored against true boxes, and were then rounded
+# and adjusted with the tracker running. Clothes tell people apart and people keep to a heading; a face's
+# colours change with the light, and its looks with every turn.
+# fmt: off
 RULES = {
     "person": Rules(
-        Rule(5.5, Cues(match=2, likeness=0.5, colour=2.4, identity=1, youth=3, movement=1.5, distance=-1.8)),
-        Rule(
-            1.5,
-            Cues(
-                match=1.2,
-                likeness=2,
-                identity=3.5,
-                gait=1,
-                youth=-4,
-                movement=1,
-                distance=-0.5,
-                remoteness=-0.5,
-                persistence=1,
-                heading=3,
-            ),
-        ),
+        Rule(5.2, Cues(match=2, likeness=0.5, colour=2.4, identity=2, youth=1, movement=1.5, distance=-1.8)),
+        Rule(0.3, Cues(match=1, likeness=1.7, identity=4, gait=2, youth=-2.5, movement=1, distance=-0.8,
+                       remoteness=-0.35, persistence=1, heading=3.5)),
     ),
     "face": Rules(
-        Rule(6.5, Cues(match=2, likeness=0.5, colour=1.8, youth=4, distance=-1.2)),
-        Rule(1.5, Cues(match=2, likeness=1, identity=1.5, youth=-1, remoteness=-1, persistence=2)),
+        Rule(6.0, Cues(match=2, likeness=1.3, colour=1.8, identity=0.8, face=2, youth=4, distance=-1.2)),
+        Rule(0.3, Cues(match=2, likeness=1, identity=1.5, face=2, youth=-1, remoteness=-1, persistence=2)),
     ),
     "object": Rules(
-        Rule(5.0, Cues(match=2.5, likeness=1, colour=1.8, youth=3, movement=1, distance=-1.2)),
-        Rule(
-            1.5, Cues(match=2, likeness=2, identity=2, youth=-2, movement=1, remoteness=-1, persistence=1.5)
-        ),
+        Rule(5.5, Cues(match=2.2, likeness=1, colour=2, identity=1, youth=3, movement=1, distance=-1.4)),
+        Rule(0.5, Cues(match=1.7, likeness=1.7, identity=2.7, youth=-2, movement=1, distance=-0.3,
+                       remoteness=-0.7, persistence=1.5, heading=1.5)),
     ),
 }
+# fmt: on
 
 # Cues are far from independent, so raw odds would read as 0 or 1 nearly always.
 _TEMPERATURE = 2.0

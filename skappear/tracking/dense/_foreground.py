@@ -12,9 +12,9 @@ from .._parts import THUMBNAIL, Scene
 # The camera counts as still until it has moved this many thumbnail pixels.
 _STILL = 0.75
 # Seconds between updates of the background.
-_INTERVAL = 0.07
+_INTERVAL = 0.11
 # The foreground is evidence only of a target that usually fills this share of its box's core with it.
-_LEAST_SHARE, _CORE, _SHARE_SECONDS = 0.25, 0.7, 0.67
+_LEAST_SHARE, _CORE, _SHARE_SECONDS = 0.2, 0.7, 0.67
 # The remoteness of whatever was in sight at the same time as the target.
 _BYSTANDER = 5.0
 # Foreground inherits from what lay within this many target sizes a second of it, this many seconds ago.
@@ -69,9 +69,10 @@ class Foreground:
 
     def learn(self, window: np.ndarray, is_sure: bool) -> None:
         """Note that the target is in `window`; everything else that moves is then a bystander."""
-        if is_sure or self.mask is None:
+        if self._background is not None and (is_sure or self.mask is None):
             self._seen_at, self._trace = window, None
-            rate = min(1 / (_SHARE_SECONDS * self._frame_rate), 1)
+            self._n_shares += 1
+            rate = 1 / min(self._n_shares, max(_SHARE_SECONDS * self._frame_rate, 1))
             self._usual_share += rate * (self._share(window) - self._usual_share)
 
     def movement(self, window: np.ndarray) -> float:
@@ -112,7 +113,7 @@ class Foreground:
         self._background: BackgroundModel | None = None
         self._mask = self._before = np.zeros(THUMBNAIL[::-1], np.float32)
         self._trace: tuple[np.ndarray, np.ndarray] | None = None
-        self._usual_share = 0.0
+        self._usual_share, self._n_shares = 0.0, 0
 
     def _share(self, window: np.ndarray) -> float:
         core = self._mask[thumbnail_block(window, self._scale, _CORE)]

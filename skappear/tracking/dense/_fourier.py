@@ -10,7 +10,8 @@ import numpy as np
 
 from ..._kernel import kernel
 
-PERIOD = 32
+# The side of a searched area, in cells.
+PERIOD = 28
 _HALF = PERIOD // 2
 N_FREQUENCIES = _HALF * PERIOD
 

@@ -31,7 +31,10 @@ class Gait:
         self._model = None
 
     def agreement(self, time: float, view: np.ndarray) -> float:
-        """Return the cosine between how `view` and the forecast differ from the mean; 0 with no forecast."""
+        """Return the cosine between how `view` and the forecast differ from the mean.
+
+        It is never below zero, since disagreement more often means a poor forecast than another person.
+        """
         if len(self._views) < max(_LEAST_VIEWS, _LEAST * self._frame_rate):
             return 0.0
         now, first = time * self._frame_rate, self._views[0][0]
@@ -44,4 +47,4 @@ class Gait:
             )
             self._mean = rows.mean(axis=0)
         expected, seen = self._model.predict([now - first])[0] - self._mean, view.ravel() - self._mean
-        return float(expected @ seen) / math.sqrt((expected @ expected) * (seen @ seen) + 1e-9)
+        return max(float(expected @ seen), 0.0) / math.sqrt((expected @ expected) * (seen @ seen) + 1e-9)

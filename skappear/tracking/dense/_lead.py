@@ -7,8 +7,9 @@ from .._parts import Prediction, Scene
 
 # Sightings in successive frames are the same thing if they are this many target sizes apart, or fewer.
 _SAME = 0.5
-# Good sightings in a row add up to this much to the log odds: each adds its own, and the sum fades.
-_MOST_BONUS, _BONUS_GAIN, _BONUS_FADING = 1.0, 0.3, 0.7
+# Sightings in a row each add their log odds above _PLAUSIBLE to a fading sum, which earns a bonus.
+_PLAUSIBLE = -3.0
+_MOST_BONUS, _BONUS_GAIN, _BONUS_FADING = 2.5, 0.3, 0.8
 _VELOCITY_RATE, _MOST_HEADING = 1 / 3, 0.5
 
 
@@ -36,7 +37,9 @@ class Lead:
     def follow(self, scene: Scene, window: np.ndarray, log_odds: float) -> float:
         """Move to this frame's best sighting, and return its log odds with the earlier ones' support."""
         self._velocity = self._velocity_if_same(scene, window)
-        self._streak = max(log_odds + (0 if self._velocity is None else _BONUS_FADING * self._streak), 0)
+        self._streak = max(
+            log_odds - _PLAUSIBLE + (0 if self._velocity is None else _BONUS_FADING * self._streak), 0
+        )
         self._time, self._window, self._centre = scene.time, window, window[:2] - scene.camera
         return log_odds + min(_BONUS_GAIN * self._streak, _MOST_BONUS)
 

@@ -12,8 +12,8 @@ _SIDE = 2 * PERIOD
 # In half sizes of the box: the ring of surroundings, and the core that is scored.
 _RING, _CORE = (1.05, 3.2), 0.8
 _OUTSIDE_PROBABILITY = 0.3
-# Where the foreground is known: the weight of a pixel that is not in it, and the least worth of one that is.
-_STILL_WEIGHT, _MOVING_WORTH = 0.1, 0.2
+# Neither colour nor foreground is reliable enough to veto the other: this much is left of a zero.
+_LEAST_WORTH = 0.2
 
 
 class Palette:
@@ -31,16 +31,16 @@ class Palette:
 
     def learn(self, area: Area, at: Position, rate: float) -> np.ndarray:
         """Learn from the target `at` a position, and return the probability of each cell of its view."""
-        bins, inside = _recentred(area.bins, at), self._inside
-        if area.moving is not None:
-            inside = inside * (_recentred(area.moving, at) + _STILL_WEIGHT)
-        _blend_histogram(self._target, bins, inside, rate)
+        bins = _recentred(area.bins, at)
+        worth = _worth(np.ones_like(self._inside) if area.moving is None else _recentred(area.moving, at))
+        _blend_histogram(self._target, bins, self._inside * worth, rate)
         _blend_histogram(self._surroundings, bins, self._ring, rate)
         self.probability = self._target / (self._target + self._surroundings + 1e-4)
         self.probability[OUTSIDE] = _OUTSIDE_PROBABILITY
         columns, rows = self._view
-        view = bins[PERIOD - rows : PERIOD + rows, PERIOD - columns : PERIOD + columns]
-        return cv2.resize(self.probability.take(view), self._view, interpolation=cv2.INTER_AREA)
+        view = np.s_[PERIOD - rows : PERIOD + rows, PERIOD - columns : PERIOD + columns]
+        likely = self.probability.take(bins[view]) * worth[view]
+        return cv2.resize(likely, self._view, interpolation=cv2.INTER_AREA)
 
     def respond(self, area: Area, moving: np.ndarray | None = None) -> np.ndarray:
         """Return the mean probability in the box's core at every shift, as the filter's response.
@@ -49,8 +49,12 @@ class Palette:
         """
         likely = self.probability.take(area.bins)
         if moving is not None:
-            likely = ((1 - _MOVING_WORTH) * likely + _MOVING_WORTH) * moving
+            likely = _worth(likely) * moving
         return cv2.blur(likely, self._core)[1:, 1:]
+
+
+def _worth(shares: np.ndarray) -> np.ndarray:
+    return _LEAST_WORTH + (1 - _LEAST_WORTH) * shares
 
 
 def _recentred(half_cells: np.ndarray, at: Position) -> np.ndarray:
@@ -63,13 +67,13 @@ def _recentred(half_cells: np.ndarray, at: Position) -> np.ndarray:
 @kernel
 def _blend_histogram(histogram: np.ndarray, bins: np.ndarray, weights: np.ndarray, rate: float) -> None:
     total = 0.0
-    for row in range(_SIDE):
-        for column in range(_SIDE):
+    for row in range(bins.shape[0]):
+        for column in range(bins.shape[1]):
             total += weights[row, column]
     for index in range(len(histogram)):
         # The floor keeps colours that are long gone from decaying into slow, subnormal numbers.
         histogram[index] = max(histogram[index] * np.float32(1 - rate), np.float32(1e-12))
-    for row in range(_SIDE):
-        for column in range(_SIDE):
+    for row in range(bins.shape[0]):
+        for column in range(bins.shape[1]):
             if weights[row, column] > 0:
                 histogram[bins[row, column]] += weights[row, column] * (rate / total)

@@ -18,16 +18,19 @@ from ._lookout import Lookout, remoteness
 from ._shape import Shaper, vertex
 
 # The weight of colour beside the filter, whose usual peak is about 2.5; and of colour in the foreground.
-_PALETTE_WEIGHT, _MOVING_WEIGHT = 1.2, 2.3
+_PALETTE_WEIGHT, _MOVING_WEIGHT = 1.2, 1.5
 # In log odds: below _SURE it looks elsewhere too, and a sighting there starts _JUMP_COST behind.
 _SURE, _JUMP_COST = 3.0, 1.0
 # Learning starts at the first of these log odds, and is at its full rate from the second.
 _TRUST = (1.0, 4.0)
 # The areas searched in a frame while the target is hidden.
 _HIDDEN_AREAS = 3
-_NEAR = 0.15
+# A sudden jump alone must not outweigh a perfect match.
+_MOST_DISTANCE = 3.0
 
 _SHIFTS = centred(RESPONSE_SIDE) / 2
+# Of two equal peaks, the one nearer the area's centre wins.
+_NEARNESS = np.exp(-0.35 * (_SHIFTS[:, None] ** 2 + _SHIFTS**2) / TARGET_CELLS**2).astype(np.float32)
 
 
 class DenseSearch:
@@ -49,9 +52,6 @@ class DenseSearch:
         self._subtracts = self.foreground and setup.target != "face"
         self._lookout = Lookout(scene)
         self._lead: Lead | None = None
-        self._nearness = np.exp(-_NEAR * (_SHIFTS[:, None] ** 2 + _SHIFTS**2) / TARGET_CELLS**2).astype(
-            np.float32
-        )
 
     def find(self, scene: Scene, appearance: Appearance, prediction: Prediction) -> Match:
         if not isinstance(appearance, ContrastAppearance):
@@ -118,7 +118,7 @@ class DenseSearch:
             if moving is None
             else _MOVING_WEIGHT * appearance.palette.respond(area, moving)
         )
-        row, column, at = _peak((appearance.filter.respond(area) + presence) * self._nearness)
+        row, column, at = _peak((appearance.filter.respond(area) + presence) * _NEARNESS)
         window = area.window_at(at)
         view = appearance.see(scene, window)
         window = self._shaper.refine(scene, appearance, window, appearance.match(view), is_new)
@@ -131,7 +131,7 @@ class DenseSearch:
         traced = self._lookout.traced_remoteness(window) if is_new else None
         cues = sighting.cues._replace(
             movement=self._foreground.movement(window),
-            distance=min(distance, 5.0),
+            distance=min(distance, _MOST_DISTANCE),
             remoteness=distance if traced is None else traced,
             **(self._lead.cues(scene, window) if self._lead else {}),
         )
