@@ -29,14 +29,13 @@ _OCCLUSION_MEMORY_SECONDS = 0.18
 _SWITCHES_PER_SECOND = 1e-5
 
 # A match has this contrast where one person is enrolled, and this lead over the runner-up where many are.
-_LONE_CONTRAST = 0.145
-_LEAD = 0.12
-_RIVALS_FOR_HALF_SAY = 1.2
+_LONE_CONTRAST = 0.13
+_LEAD = 0.105
+_HALF_WAY_COUNT = 0.7
 # A person's own frames lie up to this many times as far (squared) as theirs did at enrolment.
 _FAMILIAR_DISTANCE = 1.13
 _FAMILIARITY_WEIGHT = 0.5
-_MOST_UNFAMILIAR = 1.3
-_OTHERS_FOR_HALF_SAY = 0.7
+_MOST_UNFAMILIAR = 1.0
 _TINY = 1e-37
 
 
@@ -80,15 +79,15 @@ class Watcher:
         """Return the log-likelihood ratio of the last frame's best person against a stranger.
 
         With nobody to compare with, it rests on the distance to that person against their distances at
-        enrolment. The more people there are, in the prior or enrolled, the more it rests on contrast.
+        enrolment. The more others there are, a prior counting as one, the more it rests on contrast.
         """
         usual = _FAMILIAR_DISTANCE * self.view.manifolds[self.best].mean_distance_
         unfamiliarity = math.log((float(self.residual @ self.residual) + _TINY) / (usual + _TINY))
         margin = -_FAMILIARITY_WEIGHT * min(unfamiliarity, _MOST_UNFAMILIAR)
         if self.uses_contrast:
             best, runner_up = heapq.nlargest(2, [*self.scores.tolist(), -1.0])
-            needed = _blend(_LONE_CONTRAST, runner_up + _LEAD, len(self.scores) - 1, _RIVALS_FOR_HALF_SAY)
-            margin = _blend(margin, best - needed, self.gallery.n_others, _OTHERS_FOR_HALF_SAY)
+            needed = _blend(_LONE_CONTRAST, runner_up + _LEAD, len(self.scores) - 1)
+            margin = _blend(margin, best - needed, self.gallery.n_others)
         return _GAIN * margin
 
     def _score(self, row: np.ndarray, transitions: np.ndarray) -> None:
@@ -131,6 +130,6 @@ class Evidence:
         return self.belief
 
 
-def _blend(first: float, second: float, count: int, count_for_half: float) -> float:
+def _blend(first: float, second: float, count: int) -> float:
     """Move from `first` towards `second` as `count` grows."""
-    return first + (second - first) * count / (count + count_for_half)
+    return first + (second - first) * count / (count + _HALF_WAY_COUNT)

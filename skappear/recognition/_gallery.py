@@ -47,7 +47,7 @@ class Gallery:
         self.n_features = manifolds[0].n_features_in_
         self._scale = (self.n_features / TEXTURE.n_features) ** _SCALE_EXPONENT
         self.n_components = min(manifolds[0].n_components_, self.n_features // _FEATURES_PER_COMPONENT)
-        self.n_others = len(manifolds) - 1 + (max(prior.exemplars.shape[1], 1) if prior else 0)
+        self.n_others = len(manifolds) - 1 + (prior is not None)
         self.has_contrast = self.n_others > 0 and self.n_features >= _LEAST_FEATURES_FOR_CONTRAST
         # An embedding's distances already mean identity, which makes up for a background of few people.
         self._leans_on_distance = n_cells == 1 and not prior and len(manifolds) <= _BACKGROUND_PEOPLE
