@@ -19,7 +19,7 @@ from .features import AppearanceFeatures, recipe_of_width
 from .geometry import Box, as_box, as_frame, crop, intersection, is_image, to_grey
 from .io import TimedFrame, Video, read_video
 from .manifold import PosePrior, face_prior
-from .recognition import Identity, IdentityStream, ManifoldRecognizer
+from .recognition import ContinuousStream, Identity, ManifoldRecognizer
 from .tracking import FaceFollower, Track
 
 Frames = Iterable[np.ndarray] | Iterable[TimedFrame] | str | os.PathLike[str]
@@ -61,7 +61,7 @@ class Portraits:
 class _Evidence:
     """What is known of one track."""
 
-    stream: IdentityStream
+    stream: ContinuousStream
     identity: Identity = _UNDECIDED
     reported_at: float = 0.0
 
@@ -166,11 +166,13 @@ class FaceIdentifier(BaseEstimator):
 
     def _identify(self, track_id: int, image: np.ndarray, face: Face | None, time: float) -> Identity:
         if track_id not in self._watching.evidence:
-            self._watching.evidence[track_id] = _Evidence(self.recognizer_.stream())
+            self._watching.evidence[track_id] = _Evidence(ContinuousStream(self.recognizer_.stream()))
         evidence = self._watching.evidence[track_id]
         evidence.reported_at = time
         if face is not None:
-            evidence.identity = evidence.stream.update(self.features_.transform([_crop(image, face)]), time)
+            evidence.identity = evidence.stream.update(
+                self.features_.transform([_crop(image, face)])[0], time
+            )
         return evidence.identity
 
     def _without_evidence(self) -> Self:
