@@ -16,21 +16,26 @@ from ._foreground import BackgroundModel
 WORKING_PIXELS = 160_000
 MIN_HEIGHT = 10
 # A lone upright person's blob: its width over its height, and the share of its box that it fills.
-UPRIGHT_ASPECT = (0.2, 0.65)
-UPRIGHT_FILL = 0.35
+UPRIGHT_ASPECT = (0.2, 0.52)
+UPRIGHT_FILL, TALL_FILL = 0.35, 0.6
 PERSON_ASPECT = 0.38
-# A box holds someone if this share of it is foreground that no other box explains.
+# A box holds someone if this share of it is foreground that no other box explains; surely so at the second.
 MIN_FILL = 0.2
 FULL_FILL = 0.45
+# Short of certainty, so that the tracker waits for a blob to last.
+TOP_SCORE = 0.85
+MAX_COVERING = 100
 SIZE_SAMPLES = 2000
+# People in one place differ in height by about this share.
 SIZE_TOLERANCE = 0.15
 
 
 class MotionDetector:
     """Detect people before a still camera: ``detector(frame) -> (n, 5)`` x, y, w, h, score.
 
-    Lone, upright blobs teach it how tall people are at each place. It then covers the foreground with
-    boxes of that size, which splits a group and joins someone cut in two by a signpost.
+    Lone, upright blobs teach it how tall people are at each place. It covers the other blobs with
+    boxes of that size, which splits a group and joins someone cut in two by a signpost. Until it has
+    seen anyone upright, every solid blob is a detection.
     """
 
     def __init__(self, frame_rate: float = 25.0) -> None:
@@ -48,20 +53,34 @@ class MotionDetector:
         return people
 
     def _find(self, mask: np.ndarray) -> np.ndarray:
-        blobs = cv2.connectedComponentsWithStats(mask)[2][1:]
-        lone = blobs[_is_upright(blobs, mask.shape)]
-        self._sizes.extend((y + h, h) for _, y, _, h, _ in lone.tolist())
+        _, labels, blobs, centroids = cv2.connectedComponentsWithStats(mask)
+        _, y, w, h, area = blobs.T
+        solid = (area > UPRIGHT_FILL * w * h) & (h >= MIN_HEIGHT)
+        solid[0] = False
+        upright = solid & _is_upright(blobs, mask.shape)
+        self._sizes.extend(zip((y + h)[upright].tolist(), h[upright].tolist(), strict=True))
         if not self._sizes:
-            return np.empty((0, 5))
+            return _around(blobs[solid])
         heights = _fit_heights(np.array(self._sizes), len(mask))
-        return _cover(mask.copy(), heights)
+        stature = h / heights[y + h - 1]
+        # One person above another also makes a tall blob, but fills its box less.
+        too_tall = (stature > 1 + SIZE_TOLERANCE) & (area < TALL_FILL * w * h)
+        alone = upright & (stature > 1 - SIZE_TOLERANCE) & ~too_tall
+        people = _around(blobs[alone])
+        # The centroid follows the trunk, where the blob's edges follow hands and feet.
+        people[:, 2] = PERSON_ASPECT * people[:, 3]
+        people[:, 0] = centroids[alone, 0] + 0.5 - people[:, 2] / 2
+        return np.vstack([people, _cover(mask & ~alone[labels], heights)])
+
+
+def _around(blobs: np.ndarray) -> np.ndarray:
+    return np.column_stack([blobs[:, :4], np.full(len(blobs), TOP_SCORE)])
 
 
 def _is_upright(blobs: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    x, y, w, h, area = blobs.T
+    x, y, w, h, _ = blobs.T
     inside = (x > 0) & (y > 0) & (x + w < shape[1]) & (y + h < shape[0])
-    shaped = (w > UPRIGHT_ASPECT[0] * h) & (w < UPRIGHT_ASPECT[1] * h) & (area > UPRIGHT_FILL * w * h)
-    return inside & shaped & (h >= MIN_HEIGHT)
+    return inside & (w > UPRIGHT_ASPECT[0] * h) & (w < UPRIGHT_ASPECT[1] * h)
 
 
 def _fit_heights(sizes: np.ndarray, n_rows: int) -> np.ndarray:
@@ -82,24 +101,14 @@ def _fit_heights(sizes: np.ndarray, n_rows: int) -> np.ndarray:
 
 def _cover(mask: np.ndarray, heights: np.ndarray) -> np.ndarray:
     """Take the best-filled box out of `mask` again and again, and return those boxes with scores."""
-    people = []
-    whole = cv2.integral(mask)
-    while True:
+    people: list[tuple[float, ...]] = []
+    while len(people) < MAX_COVERING:
         left, top, right, bottom, fill = _best_box(cv2.integral(mask), heights)
         if fill < MIN_FILL:
-            return np.array(people).reshape(-1, 5)
-        w, h = right - left, bottom - top
-        margin = round(0.15 * w)
-        near = np.s_[max(top - h // 8, 0) : bottom + h // 8, max(left - margin, 0) : right + margin]
-        x, y, bw, bh = cv2.boundingRect(mask[near])
-        x, y = x + near[1].start, y + near[0].start
-        total = _sum(whole, left - 2 * margin - 1, top - h // 4, right + 2 * margin + 1, bottom + h // 4)
-        if cv2.countNonZero(mask[near]) > 0.92 * total and bh > 0.8 * h:
-            top, h = y, bh
-            mask[near] = 0
-        else:
-            mask[max(top, 0) : bottom, max(left, 0) : right] = 0
-        people.append((left, top, w, h, min(fill / FULL_FILL, 1.0)))
+            break
+        mask[max(top, 0) : bottom, max(left, 0) : right] = 0
+        people.append((left, top, right - left, bottom - top, TOP_SCORE * min(fill / FULL_FILL, 1.0)))
+    return np.array(people).reshape(-1, 5)
 
 
 @kernel
@@ -112,6 +121,10 @@ def _sum(integral: np.ndarray, left: int, top: int, right: int, bottom: int) -> 
 
 @kernel
 def _best_box(integral: np.ndarray, heights: np.ndarray) -> tuple[int, int, int, int, float]:
+    """Return the left, top, right, bottom and fill of the box that looks most like one person.
+
+    That is a box that is full, above all down its middle, with little just above and below it.
+    """
     best, best_score = (0, 0, 0, 0, 0.0), 0.0
     for bottom in range(len(heights)):
         h = round(heights[bottom])

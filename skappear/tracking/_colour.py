@@ -17,14 +17,15 @@ FLANK = COLUMNS // 2
 # Time constants of learning.
 TEMPLATE_SECONDS = 0.3
 WEIGHT_SECONDS = 1.0
-SIGNATURE_SECONDS = 4.0
+SIGNATURE_SECONDS = 8.0
 # The similarity expected of a target's next frame, until it is measured.
 FIRST_SIMILARITY = 0.8
 # The share of its usual similarity at which a target counts as half visible.
 HALF_VISIBLE = 0.62
-# The search reaches this many standard errors, and each one squared costs this much similarity.
-SEARCH_REACH, SHIFT_COST = 2.5, 0.02
-MIN_MARGIN = 3
+# The search reaches this many standard errors, and at least this many cells.
+SEARCH_REACH, MIN_MARGIN = 2.5, 4
+# The log-likelihood of a perfect match over a window with nothing in common.
+LIKELIHOOD_RANGE = 25.0
 # The weight of a returning target's few new views beside its old signature.
 RETURN_WEIGHT = 0.3
 _COLUMN_CENTRES = (np.arange(COLUMNS) + 0.5) / COLUMNS - 0.5
@@ -60,7 +61,7 @@ class ColourAppearance:
 
     def score(self, scene: Scene, windows: np.ndarray) -> np.ndarray:
         similarities = [self.similarity(scene, window) for window in windows]
-        return np.array(similarities) / SHIFT_COST / 2
+        return LIKELIHOOD_RANGE * np.array(similarities)
 
     def confidence(self, scene: Scene, window: np.ndarray) -> float:
         return self.to_confidence(self.similarity(scene, window))
@@ -120,7 +121,7 @@ class ColourSearch:
         margin_down = min(max(round(SEARCH_REACH * down), MIN_MARGIN), COLUMNS // 2)
         patch = _patch(scene.image, window, margin_across, margin_down)
         similarities = slide(patch, appearance.template, appearance.weights)
-        right, below, similarity = peak(similarities, SHIFT_COST / across**2, SHIFT_COST / down**2)
+        right, below, similarity = peak(similarities, across, down)
         window[0] += right * cell_width
         window[1] += below * cell_height
         return Match(window, appearance.to_confidence(similarity))

@@ -11,7 +11,10 @@ LUMA_BINS, CHROMA_BINS = 8, 5
 N_BINS = LUMA_BINS * CHROMA_BINS**2
 # Two colours this far apart, in grey levels over the three channels, have nothing in common.
 COLOUR_REACH = 70.0
+# The share of its weight that a cell keeps however much it changes.
 MIN_STEADINESS = 0.1
+# The similarity charged for a shift is `SHIFT_COST * log(1 + squared spreads / SHIFT_TAILS)`.
+SHIFT_COST, SHIFT_TAILS = 0.06, 2.0
 
 
 @kernel
@@ -129,13 +132,17 @@ def blend(
 
 
 @kernel
-def peak(similarity: np.ndarray, cost_across: float, cost_down: float) -> tuple[float, float, float]:
-    """Return the best shift from the centre, between cells, and its similarity; shifts cost their square."""
+def peak(similarity: np.ndarray, spread_across: float, spread_down: float) -> tuple[float, float, float]:
+    """Return the best shift from the centre, between cells, and its similarity.
+
+    A shift is charged by its size in spreads, with a heavy tail, since people turn suddenly.
+    """
     n_down, n_across = similarity.shape
     best, top, left = -np.inf, 1, 1
     for row in range(1, n_down - 1):
         for column in range(1, n_across - 1):
-            cost = cost_across * (column - n_across // 2) ** 2 + cost_down * (row - n_down // 2) ** 2
+            across, down = (column - n_across // 2) / spread_across, (row - n_down // 2) / spread_down
+            cost = SHIFT_COST * math.log1p((across**2 + down**2) / SHIFT_TAILS)
             if similarity[row, column] - cost > best:
                 best, top, left = similarity[row, column] - cost, row, column
     value = similarity[top, left]

@@ -1,5 +1,6 @@
 """The estimator that follows everyone in a scene."""
 
+import copy
 import math
 from collections.abc import Callable
 from numbers import Integral, Real
@@ -10,7 +11,6 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
-from ..geometry import as_frame
 from ._camera import Camera
 from ._multi_crowd import Crowd
 from ._multi_detections import as_detections
@@ -102,11 +102,14 @@ class MultiTargetTracker(BaseEstimator):
         self._n_frames = 0
 
     def _follow(self, frame: np.ndarray, detections: ArrayLike | None, time: float | None) -> None:
-        image = as_frame(frame)
+        # The camera is kept only once the detections prove sound.
+        camera = copy.copy(self._camera)
+        scene = camera.see(frame, time)
         if detections is None and self._detect is not None and self._n_frames % self.detect_every == 0:
-            detections = self._detect(image)
+            detections = self._detect(scene.image)
         checked = None if detections is None else as_detections(detections)
-        self.tracks_ = self._crowd.step(self._camera.see(image, time), checked)
+        self.tracks_ = self._crowd.step(scene, checked)
+        self._camera = camera
         self._n_frames += 1
 
 

@@ -11,11 +11,11 @@ from ._parts import Scene, Setup
 from ._target import Track
 
 # A spare detection starts no track if it overlaps a visible target this much, or lies this far inside one.
-DUPLICATE_IOU = 0.4
-DUPLICATE_COVER = 0.8
+DUPLICATE_IOU = 0.3
+DUPLICATE_COVER = 0.7
 # A newcomer gets an id after detections for this long, their scores summing to between these limits.
 CONFIRM_SECONDS = 0.3
-SURE_SCORE, MAX_EVIDENCE = 0.9, 2.5
+SURE_SCORE, MAX_EVIDENCE = 0.9, 3.5
 # Log odds that a newcomer is someone hidden: new people mostly come in at the frame's sides.
 INNER_RETURN_ODDS, EDGE_RETURN_ODDS = 1.0, -1.0
 # With the detector silent for this long, the single tracker's parts take over.

@@ -1,5 +1,7 @@
 """Who is in front where templates collide (DAM section 5.1, figure 9)."""
 
+import math
+
 import numpy as np
 
 from ..geometry import intersection
@@ -11,6 +13,8 @@ from ._parts import Scene
 MIN_OVERLAP = 0.25
 # Similarity credited to a target that the detector found, since it mostly finds the one in front.
 DETECTED_CREDIT = 0.2
+# And to one whose feet are lower in the picture, by this share of a height or more.
+NEARER_CREDIT, NEARER_HEIGHTS = 0.1, 0.1
 
 
 def covered_shares(scene: Scene, members: list[Member]) -> np.ndarray:
@@ -39,4 +43,6 @@ def _claim(scene: Scene, member: Member, window: np.ndarray, other: np.ndarray) 
     # A newcomer's template was cut from these very pixels, so its likelihood proves nothing.
     if not member.target.id:
         return 0.0
-    return member.appearance.similarity(scene, window, within=other) + DETECTED_CREDIT * member.detected
+    lower = (window[1] + window[3] / 2 - other[1] - other[3] / 2) / min(window[3], other[3])
+    credit = DETECTED_CREDIT * member.detected + NEARER_CREDIT * math.tanh(lower / NEARER_HEIGHTS)
+    return member.appearance.similarity(scene, window, within=other) + credit

@@ -14,17 +14,18 @@ from ._target import VISIBLE_CONFIDENCE, Target
 # Once the detector has missed a hidden target, pixels look for it this long, and must be this sure.
 SEARCH_SECONDS = 0.5
 RETURN_CONFIDENCE = 0.7
-# Pixels alone carry a target that the detector misses for this long, or this share of its age if less.
-CARRY_SECONDS = 1.0
-CARRY_SHARE = 0.5
+# Pixels alone carry a target that the detector misses for this long, or its age if that is less.
+CARRY_SECONDS = 1.5
 # Seconds in which the centre found by pixels, and the size, drift by one unsteady detection's error. The
 # gain is then that of a Kalman filter on a random walk.
 CENTRE_SECONDS = 1.2
 SIZE_SECONDS = 2.5
-# Pixels that disagree with a detection by this many widths have slipped.
-MAX_SLIP = 0.5
+# Boxes of a steady size can still jump about.
+MIN_CENTRE_DISTRUST = 0.4
+# Pixels that disagree with a steady detection by this many widths have slipped.
+MAX_SLIP = 0.1
 # A target learns its looks while less than the first share is covered, and is hidden above the others.
-LEARN_COVER = 0.3
+LEARN_COVER = 0.15
 HIDDEN_COVER = 0.6
 HIDDEN_COVER_IF_DETECTED = 0.75
 # A target has left if less than this share is in the frame, by a forecast this fresh.
@@ -93,11 +94,14 @@ class Member:
     def take(self, scene: Scene, sighting: Sighting, distrust: float) -> None:
         """Blend in a detection. Pixels follow more steadily, but only detections stop them drifting."""
         self.n_detections += 1
-        gap = (scene.time - self._detected_at) / max(distrust, 1e-6)
-        centre = max(math.sqrt(gap / (gap + CENTRE_SECONDS)), 1 / self.n_detections)
-        size = max(math.sqrt(gap / (gap + SIZE_SECONDS)), 1 / self.n_detections)
+        gap = max(scene.time - self._detected_at, 1e-3)
+        centre, size = (
+            max(math.sqrt(gap / (gap + seconds)), 1 / self.n_detections)
+            for seconds in (CENTRE_SECONDS * max(distrust, MIN_CENTRE_DISTRUST), SIZE_SECONDS * distrust)
+        )
         window = sighting.window
-        if self.match is None or math.dist(self.match.window[:2], window[:2]) > MAX_SLIP * window[2]:
+        tolerance = (MAX_SLIP + distrust) * window[2]
+        if self.match is None or math.dist(self.match.window[:2], window[:2]) > tolerance:
             before, centre = self.prediction.window, 1.0
         else:
             before = self.match.window
@@ -121,7 +125,7 @@ class Member:
         """Drop a match that rests on pixels alone, if it is leaving the frame or has gone on too long."""
         if self.match is None or self.detected:
             return
-        allowed = min(CARRY_SECONDS, CARRY_SHARE * (self._detected_at - self._born))
+        allowed = min(CARRY_SECONDS, self._detected_at - self._born)
         leaving = self._solo is None and share_in_frame(self.match.window, scene) < MIN_IN_FRAME
         if leaving or self._sought_at - self._detected_at > allowed:
             self.match = None
