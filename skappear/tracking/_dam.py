@@ -24,6 +24,7 @@ _LARGEST_REGION = 400  # pixels a side
 
 _CLEAR_CONFIDENCE = 0.7  # below it the target may be partly covered, and is not learned
 _FIRST_MATCH = 0.5  # the share of a view's match with itself that is expected of the next views
+_EMERGING_SECONDS = 0.4  # after a longer absence, the target takes about this long to come wholly clear
 _USUAL_SECONDS = 1.5
 _HALF_CONFIDENCE = 0.45  # the share of the usual evidence below which the target is occluded
 
@@ -50,7 +51,7 @@ class ForecastAppearance:
         self._unlearned: dict[int, np.ndarray] = {}
         self._first_view = Figure(to_bgr(crop(scene.image, window, FIGURE_SIZE)), _oval())
         self._expected: tuple[float, Figure] | None = None
-        self._area = window[2] * window[3]
+        self._last_seen = self._clear_from = scene.time
         self._usual, self._n_seen = _FIRST_MATCH * self._evidence(scene, window), 1
 
     def figure(self, time: float) -> Figure:
@@ -72,7 +73,10 @@ class ForecastAppearance:
         return float(np.interp(share, [0, _HALF_CONFIDENCE, 1], [0, 0.5, 1]))
 
     def learn(self, scene: Scene, window: np.ndarray) -> None:
-        is_clear = self.confidence(scene, window) >= _CLEAR_CONFIDENCE
+        if scene.time - self._last_seen > _EMERGING_SECONDS + 1 / self._frame_rate:
+            self._clear_from = scene.time + _EMERGING_SECONDS
+        self._last_seen = scene.time
+        is_clear = scene.time >= self._clear_from and self.confidence(scene, window) >= _CLEAR_CONFIDENCE
         self._n_seen += 1
         rate = min(max(1 / self._n_seen, 1 / (_USUAL_SECONDS * self._frame_rate)), 1)
         self._usual += rate * (self._evidence(scene, window) - self._usual)
