@@ -7,10 +7,11 @@ scores into log-likelihoods whose probabilities come out about right.
 import heapq
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from ._kernels import filter_identity, filter_poses
+from ._kernels import filter_identity, filter_poses, trail_the_best
 from ._occlusion import update_weights
 from ._views import View
 
@@ -62,13 +63,16 @@ class Watcher:
 
     def observe(self, row: np.ndarray, interval: float) -> np.ndarray:
         """Return each person's log-likelihood, `interval` seconds after the last frame; infinity if none."""
-        is_first = interval == math.inf
-        self._score(row, self.gallery.free_transitions if is_first else self.transitions)
+        gallery, is_first = self.gallery, interval == math.inf
+        score = gallery.contrast_of(row) if self.uses_contrast else partial(gallery.closeness, row)
+        self._filter(score(self.weights), gallery.free_transitions if is_first else self.transitions)
+        self.best = int(self.scores.argmax())
+        self.residual = gallery.residual(row, self.best, self.pose_of(self.best))
         if self.uses_weights:
             memory = math.exp(-interval / _OCCLUSION_MEMORY_SECONDS)
-            update_weights(self.residual, self.gallery.precisions, memory, self.misses, self.weights)
+            update_weights(self.residual, gallery.precisions, memory, self.misses, self.weights)
             if is_first:
-                self._score(row, self.gallery.free_transitions)
+                self._filter(score(self.weights), gallery.free_transitions)
         return _CONTRAST_GAIN * np.maximum(self.scores, 0) ** 2 if self.uses_contrast else _GAIN * self.scores
 
     def pose_of(self, person: int) -> int:
@@ -90,13 +94,8 @@ class Watcher:
             margin = _blend(margin, best - needed, self.gallery.n_others)
         return _GAIN * margin
 
-    def _score(self, row: np.ndarray, transitions: np.ndarray) -> None:
-        by_pose = (self.gallery.contrasts if self.uses_contrast else self.gallery.closeness)(
-            row, self.weights
-        )
-        self.scores = filter_poses(by_pose, transitions, _POSE_GAIN, self.poses)
-        self.best = int(self.scores.argmax())
-        self.residual = self.gallery.residual(row, self.best, self.pose_of(self.best))
+    def _filter(self, scores_by_pose: np.ndarray, transitions: np.ndarray) -> None:
+        self.scores = filter_poses(scores_by_pose, transitions, _POSE_GAIN, self.poses)
 
 
 class Evidence:
@@ -106,8 +105,8 @@ class Evidence:
         self.views, self.open_set, self.frame_rate = views, open_set, options.frame_rate
         self.watchers = [Watcher(view, options) for view in views]
         self.n_people = len(views[0].manifolds)
-        self.start = np.full(self.n_people + open_set, 1 / self.n_people / (1 + open_set))
-        self.start[self.n_people :] = 0.5
+        shares = [1 / self.n_people] * self.n_people
+        self.start = np.array([*shares, 1.0]) / 2 if open_set else np.array(shares)
         self.belief = self.start.copy()
         self.has_begun = False
 
@@ -119,14 +118,13 @@ class Evidence:
         people = evidence[: self.n_people]
         for watcher in self.watchers:
             people += watcher.observe(row if len(self.watchers) == 1 else row[watcher.view.columns], interval)
-        np.maximum(people - people.max(), -_MOST_AGAINST_PERSON, out=people)
+        trail_the_best(people, _MOST_AGAINST_PERSON)
         if self.open_set:
             evidence[-1] = min(-sum(watcher.odds_of_match() for watcher in self.watchers), _MOST_FOR_STRANGER)
-        evidence *= min(interval / _INDEPENDENT_AFTER_SECONDS, 1.0)
+        novelty = min(interval / _INDEPENDENT_AFTER_SECONDS, 1.0)
         memory = math.exp(-interval / _IDENTITY_MEMORY_SECONDS)
-        filter_identity(
-            self.belief, evidence, self.start, memory, -math.expm1(-interval * _SWITCHES_PER_SECOND)
-        )
+        switch = -math.expm1(-interval * _SWITCHES_PER_SECOND)
+        filter_identity(self.belief, evidence, self.start, novelty, memory, switch)
         return self.belief
 
 

@@ -1,6 +1,7 @@
 """Everyone's manifolds arranged for scoring. All here is derived from them, so forgetting leaves no trace."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -75,9 +76,11 @@ class Gallery:
     def _stacked(self) -> Subspaces:
         return Subspaces.concatenate(manifold.subspaces_ for manifold in self.manifolds)
 
-    def contrasts(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Score `row` ``(d,)`` by the direction in which it departs from the average face."""
-        offset = self.metric.whiten(row - self.metric.centre)
+    def contrast_of(self, row: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """Return the scores, given the cells' weights, of how `row` ``(d,)`` departs from the average face."""
+        return partial(self._contrasts, row, self.metric.whiten(row - self.metric.centre))
+
+    def _contrasts(self, row: np.ndarray, offset: np.ndarray, weights: np.ndarray) -> np.ndarray:
         scores = self._scale * contrasts(offset, weights, self.templates, self.spans, self.units)
         if self._leans_on_distance:
             closeness = self.closeness(row, weights)

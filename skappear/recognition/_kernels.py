@@ -22,15 +22,8 @@ def contrasts(
     That is its cosine with the pose's template plus its cosine with the pose's subspace. `templates` is
     ``(p, m, d)`` and `spans` ``(p, m, k, d)``; `units` ``(p, m, 1 + k)`` turns their bytes into lengths.
     """
-    n_people, n_poses, n_components, d = spans.shape
-    probe, length = np.empty(d, np.float32), 0.0
-    size = d // len(weights)
-    for cell in range(len(weights)):
-        for j in range(cell * size, (cell + 1) * size):
-            probe[j] = offset[j] * weights[cell]
-            length += float(probe[j]) ** 2
-    scale = 1 / math.sqrt(length) if length > 0 else 0.0
-
+    n_people, n_poses, n_components, _ = spans.shape
+    probe, scale = _unit_probe(offset, weights)
     scores, best = np.empty((n_people, n_poses)), np.full(n_people, -2.0)
     for p in range(n_people):
         for i in range(n_poses):
@@ -83,28 +76,54 @@ def filter_poses(
 
 @kernel
 def filter_identity(
-    belief: np.ndarray, evidence: np.ndarray, start: np.ndarray, memory: float, switch: float
+    belief: np.ndarray, evidence: np.ndarray, start: np.ndarray, novelty: float, memory: float, switch: float
 ) -> None:
-    """Advance the probabilities `belief` in place by one frame's log-likelihoods, `evidence`.
+    """Advance the probabilities `belief` in place by `novelty` times a frame's log-likelihoods, `evidence`.
 
     Old evidence is first raised to the power `memory`, and the share `switch` goes back to `start`.
     """
-    total, top = 0.0, -np.inf
+    total, top = 0.0, evidence.max()
     for k in range(len(belief)):
         belief[k] = start[k] * (belief[k] / start[k]) ** memory
         total += belief[k]
-        top = max(top, evidence[k])
     kept, total = (1 - switch) / total, 0.0
     for k in range(len(belief)):
-        belief[k] = (kept * belief[k] + switch * start[k]) * math.exp(evidence[k] - top)
+        belief[k] = (kept * belief[k] + switch * start[k]) * math.exp(novelty * (evidence[k] - top))
         total += belief[k]
     for k in range(len(belief)):
         belief[k] /= total
 
 
 @kernel
+def trail_the_best(values: np.ndarray, most: float) -> None:
+    """Subtract the largest of `values` from each in place, leaving none below ``−most``."""
+    top = values.max()
+    for k in range(len(values)):
+        values[k] = max(values[k] - top, -most)
+
+
+@kernel
+def _unit_probe(offset: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return `offset`, weighted by cell, as 16-bit integers, and the factor that gives those length one."""
+    weighted, size = np.empty_like(offset), len(offset) // len(weights)
+    squares = np.float32(0)
+    for cell in range(len(weights)):
+        source, target = offset[cell * size :], weighted[cell * size :]
+        for j in range(size):
+            target[j] = source[j] * weights[cell]
+            squares += target[j] * target[j]
+    # By Cauchy-Schwarz, no product with a row of bytes can then leave 32 bits.
+    length = min(2.0**15 - 2, 2.0**30 / (BYTE_RANGE * math.sqrt(len(offset))))
+    gain = np.float32(length / math.sqrt(squares) if squares > 0 else 0.0)
+    probe = np.empty(len(offset), np.int16)
+    for j in range(len(offset)):
+        probe[j] = np.int32(np.rint(gain * weighted[j]))
+    return probe, 1 / length
+
+
+@kernel
 def _dot(codes: np.ndarray, probe: np.ndarray) -> float:
-    total = np.float32(0)
+    total = np.int32(0)
     for j in range(len(probe)):
-        total += np.float32(codes[j]) * probe[j]
-    return total
+        total = np.int32(total + np.int32(codes[j]) * np.int32(probe[j]))
+    return float(total)

@@ -5,11 +5,12 @@ import numpy as np
 from .._kernel import kernel
 
 # Added to a cell's covariance, as a share of its mean eigenvalue.
-_RIDGE = 0.5
+_RIDGE = 0.2
 # The cell of this quantile is taken to be clear, so up to 70% of the crop may be covered.
 _CLEAR_QUANTILE = 0.3
 # A cell that is missed this many times as badly as that one gets half its weight.
-_HALF_WEIGHT_AT = 1.5
+_HALF_WEIGHT_AT = 1.2
+_STEEPNESS = 8
 
 
 def cell_precisions(scatter: np.ndarray, n_cells: int) -> np.ndarray:
@@ -33,9 +34,13 @@ def update_weights(
     n_cells, size, _ = precisions.shape
     for cell in range(n_cells):
         part, miss = residual[cell * size : (cell + 1) * size], np.float32(0)
+        product = np.zeros(size, np.float32)
         for i in range(size):
+            column, amount = precisions[cell, i], part[i]
             for j in range(size):
-                miss += part[i] * precisions[cell, i, j] * part[j]
+                product[j] += amount * column[j]
+        for j in range(size):
+            miss += part[j] * product[j]
         misses[cell] = memory * misses[cell] + (1 - memory) * miss
     clear = np.inf
     for miss in misses:
@@ -45,4 +50,6 @@ def update_weights(
         if n_below > _CLEAR_QUANTILE * n_cells:
             clear = min(clear, miss)
     for cell in range(n_cells):
-        weights[cell] = 1 / (1 + (misses[cell] / (_HALF_WEIGHT_AT * clear)) ** 4) if clear > 0 else 1.0
+        weights[cell] = (
+            1 / (1 + (misses[cell] / (_HALF_WEIGHT_AT * clear)) ** _STEEPNESS) if clear > 0 else 1.0
+        )
