@@ -192,7 +192,8 @@ class FaceIdentifier(BaseEstimator):
 
     def _working_copies(self) -> tuple[AppearanceFeatures, ManifoldRecognizer, dict[str, Portraits]]:
         if hasattr(self, "people_"):
-            return self.features_, copy.deepcopy(self.recognizer_), dict(self.people_)
+            # The recogniser replaces what it learns rather than changing it, so a shallow copy is enough.
+            return self.features_, copy.copy(self.recognizer_), dict(self.people_)
         prior = self._resolved_prior()
         recipe = None if prior is None else recipe_of_width(prior.n_features)
         features = AppearanceFeatures() if recipe is None else AppearanceFeatures(recipe.name)

@@ -15,7 +15,9 @@ _LONGEST_STEP = 0.25
 # Successive views of one face correlate about this well, and each track then learns its own figure.
 _USUAL_LIKENESS, _USUAL_RATE = 0.6, 0.1
 # So many frames in a row below this share of the usual likeness show another face, not a blurred one.
-_BREAK_FRAMES, _BREAK_SHARE = 3, 0.65
+_BREAK_FRAMES, _BREAK_SHARE = 5, 0.5
+# Two people's faces seldom correlate better than this, however noisy the video.
+_STRANGERS_LIKENESS = 0.33
 
 
 class ContinuousStream:
@@ -57,7 +59,7 @@ class ContinuousStream:
     def _is_another_face(self, view: np.ndarray) -> bool:
         if self._look is not None:
             likeness = float(view @ self._look)
-            if likeness > _BREAK_SHARE * self._usual:
+            if likeness > max(_BREAK_SHARE * self._usual, _STRANGERS_LIKENESS):
                 self._look, self._n_unlike = _unit(self._look + view), 0
                 self._usual += _USUAL_RATE * (likeness - self._usual)
                 return False

@@ -28,7 +28,7 @@ _THUMBNAIL = (16, 12)
 # Degrees by which a head may have leant since the last frame, or on first sight.
 _LEANS, _FIRST_LEANS = (-12.0, 0.0, 12.0), (-36.0, -18.0, 0.0, 18.0, 36.0)
 # Most heads are upright, so each degree of lean must shorten the squared distance to the prior by this share.
-_LEAN_COST = 0.002
+_LEAN_COST = 0.003
 
 
 class FaceFollower:
@@ -47,7 +47,8 @@ class FaceFollower:
         self.detector, self.prior = detector, prior
         self._tracker = MultiTargetTracker("face", frame_rate=frame_rate)
         self.faces: list[Face] = []
-        self._unseen: list[Box] = []
+        self._tracks: list[Track] = []
+        self._n_frames = 0
         self._shape: tuple[int, ...] = ()
         self._thumbnail = np.zeros(math.prod(_THUMBNAIL))
         self._time = self._scanned_at = -math.inf
@@ -82,15 +83,22 @@ class FaceFollower:
         self.faces = followed + newcomers
         self._shape, self._thumbnail, self._time = image.shape[:2], thumbnail, time
         pairs = _pair([replace(track, id=track.id + self._id_offset) for track in tracks], self.faces)
-        self._unseen = [track.box for track, face in pairs if face is None]
-        self._highest_id = max([self._highest_id, *(track.id for track, _ in pairs)])
-        return [
-            (replace(track, angle=float(face.window[4])) if face else track, face) for track, face in pairs
-        ]
+        angles = {track.id: track.angle for track in self._tracks}
+        angles |= {track.id: float(face.window[4]) for track, face in pairs if face}
+        pairs = [(replace(track, angle=angles.get(track.id, 0.0)), face) for track, face in pairs]
+        self._tracks, self._n_frames = [track for track, _ in pairs], self._n_frames + 1
+        self._highest_id = max([self._highest_id, *angles])
+        return pairs
 
     def _look_again(self, image: np.ndarray) -> list[Face]:
+        # A face that went out of sight while leaning is sought leaning and level by turns.
         places = [(face.box, face.window[4]) for face in self.faces]
-        return self._look(image, places + [(box, 0.0) for box in self._unseen], _LEANS, [])
+        places += [
+            (track.box, track.angle * (self._n_frames % 2))
+            for track in self._tracks
+            if not _is_among(track.box, self.faces)
+        ]
+        return self._look(image, places, _LEANS, [])
 
     def _look(
         self, image: np.ndarray, places: list[tuple[Box, float]], leans: tuple[float, ...], known: list[Face]

@@ -28,7 +28,7 @@ def test_a_name_is_held_through_gradual_change_and_a_ruined_frame():
 
 
 def test_a_stranger_in_the_same_place_does_not_inherit_it():
-    assert labels(["Ada"] * 50 + [None] * 20, [FIRST] * 50 + [SECOND] * 20)[52:] == [None] * 18
+    assert labels(["Ada"] * 50 + [None] * 20, [FIRST] * 50 + [SECOND] * 20)[54:] == [None] * 16
 
 
 @pytest.mark.parametrize(("n_named", "seconds_held"), [(10, 0), (40, 4), (500, 10)])
