@@ -18,9 +18,9 @@ from ._views import View
 # Log-likelihood for a squared contrast, for a unit of any other score, and between one person's poses.
 _CONTRAST_GAIN = 110.0
 _GAIN = 27.0
-_POSE_GAIN = 70.0
+_POSE_GAIN = 30.0
 # The most that a frame can count against a person, and for a stranger, so that a ruined one decides nothing.
-_MOST_AGAINST_PERSON = 8.0
+_MOST_AGAINST_PERSON = 12.0
 _MOST_FOR_STRANGER = 2.5
 
 # Frames closer together than this partly repeat each other's evidence.
@@ -32,6 +32,9 @@ _SWITCHES_PER_SECOND = 1e-5
 # A match has this contrast where one person is enrolled, and this lead over the runner-up where many are.
 _LONE_CONTRAST = 0.13
 _LEAD = 0.105
+# Among more people than this, the runner-up is so close by chance that a smaller lead says as much.
+_CROWD = 30
+# How many people it takes to move half way from a rule for none to a rule for many.
 _HALF_WAY_COUNT = 0.7
 # A person's own frames lie up to this many times as far (squared) as theirs did at enrolment.
 _FAMILIAR_DISTANCE = 1.13
@@ -51,7 +54,7 @@ class Options:
 
 
 class Watcher:
-    """One view's pose probabilities for each person and its occlusion weights, carried from frame to frame."""
+    """One view's pose probabilities and occlusion weights, carried from frame to frame."""
 
     def __init__(self, view: View, options: Options) -> None:
         self.view, self.gallery = view, view.gallery
@@ -90,7 +93,8 @@ class Watcher:
         margin = -_FAMILIARITY_WEIGHT * min(unfamiliarity, _MOST_UNFAMILIAR)
         if self.uses_contrast:
             best, runner_up = heapq.nlargest(2, [*self.scores.tolist(), -1.0])
-            needed = _blend(_LONE_CONTRAST, runner_up + _LEAD, len(self.scores) - 1)
+            lead = _LEAD / math.log(max(len(self.scores), _CROWD), _CROWD)
+            needed = _blend(_LONE_CONTRAST, runner_up + lead, len(self.scores) - 1)
             margin = _blend(margin, best - needed, self.gallery.n_others)
         return _GAIN * margin
 
@@ -108,12 +112,12 @@ class Evidence:
         shares = [1 / self.n_people] * self.n_people
         self.start = np.array([*shares, 1.0]) / 2 if open_set else np.array(shares)
         self.belief = self.start.copy()
-        self.has_begun = False
+        self.n_frames = 0
 
     def update(self, row: np.ndarray, interval: float | None = None) -> np.ndarray:
-        """Take the next frame's `row` ``(d,)``, `interval` seconds after the last; return the probabilities."""
-        interval = (interval or 1 / self.frame_rate) if self.has_begun else math.inf
-        self.has_begun = True
+        """Return the probabilities after the next frame's `row`, `interval` seconds after the last."""
+        interval = (interval or 1 / self.frame_rate) if self.n_frames else math.inf
+        self.n_frames += 1
         evidence = np.zeros(len(self.belief))
         people = evidence[: self.n_people]
         for watcher in self.watchers:
@@ -123,6 +127,9 @@ class Evidence:
             evidence[-1] = min(-sum(watcher.odds_of_match() for watcher in self.watchers), _MOST_FOR_STRANGER)
         novelty = min(interval / _INDEPENDENT_AFTER_SECONDS, 1.0)
         memory = math.exp(-interval / _IDENTITY_MEMORY_SECONDS)
+        if self.n_frames == 2:
+            # The first frame had full weight only because it stood alone.
+            memory *= novelty
         switch = -math.expm1(-interval * _SWITCHES_PER_SECOND)
         filter_identity(self.belief, evidence, self.start, novelty, memory, switch)
         return self.belief

@@ -16,7 +16,7 @@ _BACKGROUND_PEOPLE = 32
 # A template is the pose's mean plus this many times the person's overall mean. What sets a face apart in
 # one pose mostly does so in the others, and synthesis (LK equation 6) carries over only the part of that
 # which the prior's people share.
-_OVERALL_MEAN_WEIGHT = 8.0
+_OVERALL_MEAN_WEIGHT = 4.0
 # A component with this many times the mean eigenvalue counts half.
 _HALF_COMPONENT = 25.0
 # A subspace that fills more of the features than this is near to everything.
@@ -77,7 +77,7 @@ class Gallery:
         return Subspaces.concatenate(manifold.subspaces_ for manifold in self.manifolds)
 
     def contrast_of(self, row: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        """Return the scores, given the cells' weights, of how `row` ``(d,)`` departs from the average face."""
+        """Return a function of the cells' weights that scores how `row` departs from the average face."""
         return partial(self._contrasts, row, self.metric.whiten(row - self.metric.centre))
 
     def _contrasts(self, row: np.ndarray, offset: np.ndarray, weights: np.ndarray) -> np.ndarray:

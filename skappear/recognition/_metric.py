@@ -8,7 +8,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from ..manifold import PosePrior, Subspaces
 
-_RANK = 64
+_RANK = 96
 # A direction with s times the mean eigenvalue is shrunk by √(1 + _WHITENING s).
 _WHITENING = 0.2
 # The weight of the differences between people, against 1 for the variation of each.

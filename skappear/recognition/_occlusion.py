@@ -9,8 +9,8 @@ _RIDGE = 0.2
 # The cell of this quantile is taken to be clear, so up to 70% of the crop may be covered.
 _CLEAR_QUANTILE = 0.3
 # A cell that is missed this many times as badly as that one gets half its weight.
-_HALF_WEIGHT_AT = 1.2
-_STEEPNESS = 8
+_HALF_WEIGHT_AT = 1.25
+_STEEPNESS = 7
 
 
 def cell_precisions(scatter: np.ndarray, n_cells: int) -> np.ndarray:

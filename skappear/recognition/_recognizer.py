@@ -18,6 +18,8 @@ from ._stream import IdentityStream
 from ._views import View, split_into_views
 
 _CHOICES = {"learning": ("online", "batch"), "scoring": ("contrast", "distance")}
+# Left as long as in tracking, synthetic rows would blur a short enrolment with the prior's people.
+_SYNTHESIS_HALF_LIFE = 8.0
 
 
 class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
@@ -197,6 +199,7 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
             prior=view.prior if self.learning == "online" else None,
             prior_weight=self.prior_weight,
             strategy=self.strategy,
+            synthesis_half_life=_SYNTHESIS_HALF_LIFE,
         )
         if self.learning == "batch" and earlier is None:
             run_numbers = np.repeat(np.arange(len(runs)), list(map(len, runs)))

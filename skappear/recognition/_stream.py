@@ -81,7 +81,7 @@ class IdentityStream:
             return earlier
         self._evidence = Evidence(recognizer.views_, recognizer._options(), open_set=True)
         if earlier and self._names == recognizer.classes_.tolist():
-            self._evidence.belief, self._evidence.has_begun = earlier.belief, True
+            self._evidence.belief, self._evidence.n_frames = earlier.belief, earlier.n_frames
         else:
             self._names, self._held = recognizer.classes_.tolist(), None
         return self._evidence

@@ -40,9 +40,7 @@ def test_the_prior_and_synthesis_help_frontal_enrolment(fold):
 
 def test_occlusion_weights_help_under_a_cover(fold):
     covered, y = fold.images[fold.tested].copy(), fold.subject[fold.tested]
-    covered[:, 34:, :41] = (
-        np.random.default_rng(0).integers(0, 256, (15, 21)).repeat(2, 0).repeat(2, 1)[:, :41]
-    )
+    covered[:, 10:40, :41] = np.linspace(40, 120, 41) + 30 * np.sin(np.arange(41))
     X = AppearanceFeatures().transform(covered)
     weighted, plain = (enrolled(fold, occlusion_weights=on).score(X, y) for on in (True, False))
     assert weighted > plain + 0.01
