@@ -15,10 +15,16 @@ from ._foreground import BackgroundModel
 # Frames are shrunk by a whole factor to at most this many pixels.
 WORKING_PIXELS = 160_000
 MIN_HEIGHT = 10
+# Beside a much taller blob, a small one may be a leaf or a reflection, so it teaches nothing.
+MIN_SHARE_OF_TALLEST = 0.35
 # A lone upright person's blob: its width over its height, and the share of its box that it fills.
 UPRIGHT_ASPECT = (0.2, 0.52)
 UPRIGHT_FILL, TALL_FILL = 0.35, 0.6
 PERSON_ASPECT = 0.38
+# Blobs this many heights apart, across and down, may be parts of one body. One that has this share of
+# its group's area is a whole person.
+PART_REACH = (0.1, 0.35)
+LONE_SHARE = 0.85
 # A box holds someone if this share of it is foreground that no other box explains; surely so at the second.
 MIN_FILL = 0.2
 FULL_FILL = 0.45
@@ -35,7 +41,7 @@ class MotionDetector:
 
     Lone, upright blobs teach it how tall people are at each place. It covers the other blobs with
     boxes of that size, which splits a group and joins someone cut in two by a signpost. Until it has
-    seen anyone upright, every solid blob is a detection.
+    seen anyone upright, every group of blobs is a detection.
     """
 
     def __init__(self, frame_rate: float = 25.0) -> None:
@@ -53,34 +59,48 @@ class MotionDetector:
         return people
 
     def _find(self, mask: np.ndarray) -> np.ndarray:
-        _, labels, blobs, centroids = cv2.connectedComponentsWithStats(mask)
-        _, y, w, h, area = blobs.T
-        solid = (area > UPRIGHT_FILL * w * h) & (h >= MIN_HEIGHT)
-        solid[0] = False
-        upright = solid & _is_upright(blobs, mask.shape)
-        self._sizes.extend(zip((y + h)[upright].tolist(), h[upright].tolist(), strict=True))
+        _, labels, stats, centroids = cv2.connectedComponentsWithStats(mask)
+        blobs, centroids = stats[1:], centroids[1:]
+        x, y, w, h, area = blobs.T
+        upright, groups = _is_upright(blobs, mask.shape), _group(blobs, mask.shape)
+        group_of = groups[y + h // 2, x + w // 2]
+        large = h >= max(MIN_HEIGHT, MIN_SHARE_OF_TALLEST * h.max(initial=0))
+        lone = upright & large & (area > LONE_SHARE * np.bincount(group_of, area)[group_of])
+        self._sizes.extend(zip((y + h)[lone].tolist(), h[lone].tolist(), strict=True))
         if not self._sizes:
-            return _around(blobs[solid])
+            boxes = [cv2.boundingRect(mask & (groups == group)) for group in np.unique(group_of[large])]
+            return _around(np.array(boxes).reshape(-1, 4))
+
         heights = _fit_heights(np.array(self._sizes), len(mask))
         stature = h / heights[y + h - 1]
         # One person above another also makes a tall blob, but fills its box less.
         too_tall = (stature > 1 + SIZE_TOLERANCE) & (area < TALL_FILL * w * h)
-        alone = upright & (stature > 1 - SIZE_TOLERANCE) & ~too_tall
-        people = _around(blobs[alone])
+        whole = upright & (stature > 1 - SIZE_TOLERANCE) & ~too_tall
+        people = _around(blobs[whole])
         # The centroid follows the trunk, where the blob's edges follow hands and feet.
         people[:, 2] = PERSON_ASPECT * people[:, 3]
-        people[:, 0] = centroids[alone, 0] + 0.5 - people[:, 2] / 2
-        return np.vstack([people, _cover(mask & ~alone[labels], heights)])
+        people[:, 0] = centroids[whole, 0] + 0.5 - people[:, 2] / 2
+        return np.vstack([people, _cover(mask & np.r_[False, ~whole][labels], heights)])
 
 
 def _around(blobs: np.ndarray) -> np.ndarray:
     return np.column_stack([blobs[:, :4], np.full(len(blobs), TOP_SCORE)])
 
 
+def _group(blobs: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Return an image of labels, in which blobs near enough to be parts of one body share one."""
+    reach = np.zeros(shape, np.uint8)
+    for x, y, w, h, _ in blobs.tolist():
+        across, down = round(PART_REACH[0] * h), round(PART_REACH[1] * h)
+        reach[max(y - down, 0) : y + h + down, max(x - across, 0) : x + w + across] = 1
+    return cv2.connectedComponents(reach)[1]
+
+
 def _is_upright(blobs: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    x, y, w, h, _ = blobs.T
+    x, y, w, h, area = blobs.T
     inside = (x > 0) & (y > 0) & (x + w < shape[1]) & (y + h < shape[0])
-    return inside & (w > UPRIGHT_ASPECT[0] * h) & (w < UPRIGHT_ASPECT[1] * h)
+    shaped = (w > UPRIGHT_ASPECT[0] * h) & (w < UPRIGHT_ASPECT[1] * h)
+    return inside & shaped & (area > UPRIGHT_FILL * w * h)
 
 
 def _fit_heights(sizes: np.ndarray, n_rows: int) -> np.ndarray:

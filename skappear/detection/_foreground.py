@@ -52,7 +52,7 @@ class BackgroundModel:
 
     def __init__(self, frame_rate: float = 25.0) -> None:
         self.frame_rate = frame_rate
-        self._n_frames = 0
+        self._restart(np.zeros((0, 0, 3), np.uint8))
 
     def update(self, frame: ArrayLike) -> np.ndarray:
         """Return the boolean foreground mask ``(h, w)`` of a grey or BGR frame, and learn from it."""
@@ -75,28 +75,22 @@ class BackgroundModel:
         return mask.view(bool)
 
     def _restart(self, image: np.ndarray) -> None:
-        self._n_frames = 0
+        self._n_frames: int = 0
         self._mean = image.astype(np.float32)
         self._noise = np.zeros(image.shape[:2], np.float32)
         self._still = np.zeros(image.shape[:2], np.float32)
-        self._previous = image
+        self._previous: np.ndarray = image
 
     def _erase_ghosts(self, image: np.ndarray, mask: np.ndarray) -> None:
         still = (self._still >= GHOST_SECONDS).view(np.uint8) & mask
-        outlines, _ = cv2.findContours(still, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        for outline in outlines:
-            x, y, w, h = cv2.boundingRect(outline)
-            around = np.s_[max(y - 2, 0) : y + h + 2, max(x - 2, 0) : x + w + 2]
-            border = cv2.dilate(still[around], _NEIGHBOURS) > still[around]
-            # Where the patch meets moving foreground, an edge says nothing about it.
-            rim = border & (mask[around] == 0)
-            if 2 * np.count_nonzero(rim) < np.count_nonzero(border):
-                continue
-            seen, stored = _edges(image[around])[rim].sum(), _edges(self._mean[around])[rim].sum()
-            if stored > GHOST_EDGE_RATIO * seen:
-                ghost = rim | (still[around] > 0)
-                self._mean[around][ghost] = image[around][ghost]
-                mask[around][ghost] = 0
+        if not cv2.countNonZero(still):
+            return
+        n_patches, patches = cv2.connectedComponents(cv2.dilate(still, _NEIGHBOURS))
+        seen, stored = _edges(image), _edges(cv2.convertScaleAbs(self._mean))
+        ghosts = _find_ghosts(patches, n_patches, still, mask, seen, stored)
+        if ghosts.any():
+            ghost = ghosts[patches] & (still >= mask)
+            self._mean[ghost], mask[ghost] = image[ghost], 0
 
 
 def _check_same_size(image: np.ndarray, background: np.ndarray) -> None:
@@ -123,9 +117,10 @@ def _clean(mask: np.ndarray) -> np.ndarray:
 @kernel
 def _subtract(image: np.ndarray, mean: np.ndarray, noise: np.ndarray, exposure: float) -> np.ndarray:
     """Return 1 where a pixel is neither background nor its shadow; `noise` is a variance."""
-    mask = np.zeros(noise.shape, np.uint8)
-    for y in range(mask.shape[0]):
-        for x in range(mask.shape[1]):
+    rows, columns = noise.shape
+    mask = np.zeros((rows, columns), np.uint8)
+    for y in range(rows):
+        for x in range(columns):
             seen = stored = shared = 0.0
             for channel in range(3):
                 pixel, expected = float(image[y, x, channel]), exposure * mean[y, x, channel]
@@ -137,6 +132,31 @@ def _subtract(image: np.ndarray, mean: np.ndarray, noise: np.ndarray, exposure: 
                 same_hue = shared * shared > (1 - SHADOW_TINT**2) * seen * stored
                 mask[y, x] = not (dimmed and same_hue)
     return mask
+
+
+@kernel
+def _find_ghosts(
+    patches: np.ndarray,
+    n_patches: int,
+    still: np.ndarray,
+    mask: np.ndarray,
+    seen: np.ndarray,
+    stored: np.ndarray,
+) -> np.ndarray:
+    """Return whether each labelled patch, `still` pixels and their rim, has its outline in the background.
+
+    `seen` and `stored` are the strengths of edges in the frame and in the background.
+    """
+    excess, clear = np.zeros(n_patches), np.zeros(n_patches)
+    for y in range(patches.shape[0]):
+        for x in range(patches.shape[1]):
+            patch = patches[y, x]
+            if patch and not still[y, x]:
+                # Where the rim is moving foreground an edge says nothing, so most of it must be clear.
+                clear[patch] += -1 if mask[y, x] else 1
+                if not mask[y, x]:
+                    excess[patch] += stored[y, x] - GHOST_EDGE_RATIO * seen[y, x]
+    return (excess > 0) & (clear >= 0)
 
 
 @kernel

@@ -65,7 +65,7 @@ class MultiTargetTracker(BaseEstimator):
         fresh = type(self)(**self.get_params(deep=False))
         fresh._start()
         fresh._follow(frame, detections, time)
-        vars(self).update(vars(fresh))
+        self.__dict__.update(vars(fresh))
         return self
 
     def update(
@@ -94,7 +94,7 @@ class MultiTargetTracker(BaseEstimator):
         check_scalar(self.detect_every, "detect_every", Integral, min_val=1)
         for name in ("min_score", "lost_after", "memory"):
             value = getattr(self, name)
-            if not isinstance(value, Real) or not 0 <= value < math.inf:
+            if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
                 raise ValueError(f"{name} must be a finite number, 0 or more; got {value!r}.")
         self._detect = _make_detector(self.detector, setup.frame_rate / self.detect_every)
         self._camera = Camera(setup.frame_rate)

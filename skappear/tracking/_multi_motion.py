@@ -10,7 +10,7 @@ from ._parts import Setup
 # velocity a second, and of the velocity's drift over one second.
 CENTRE_NOISE = 0.05
 FIRST_SPEED = 1.2
-SPEED_DRIFT = 0.5
+SPEED_DRIFT = 0.35
 # A hidden target's velocity fades with this time constant, since people stop and turn.
 COAST_SECONDS = 3.0
 

@@ -97,3 +97,11 @@ def test_boxes_are_in_the_pixels_of_a_large_grey_frame():
     detector = MotionDetector()
     detector(empty)
     assert iou(detector(painted(empty, (box, 30))), box).tolist() == [pytest.approx(1, abs=0.1)]
+
+
+def test_the_limbs_of_someone_who_was_always_there_are_one_person(yard):
+    detector = MotionDetector()
+    detector(yard)
+    arms, legs = [(96, 60, 8, 30), (126, 60, 8, 30)], [(103, 98, 10, 40), (117, 98, 10, 40)]
+    found = detector(painted(yard, *((limb, RED) for limb in arms + legs)))
+    assert found[:, :4].tolist() == [[96, 60, 38, 78]]
