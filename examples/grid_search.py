@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from skappear import AppearanceFeatures, ManifoldRecognizer
 from skappear.datasets import make_faces
 
-faces = make_faces(n_people=6, n_frames=30)
+faces = make_faces(n_people=4, n_frames=60)
 search = GridSearchCV(
     make_pipeline(AppearanceFeatures(), ManifoldRecognizer(prior="face")),
     {"appearancefeatures__recipe": ["pixels-1", "texture-1"], "manifoldrecognizer__n_components": [3, 10]},

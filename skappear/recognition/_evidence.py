@@ -32,8 +32,8 @@ _SWITCHES_PER_SECOND = 1e-5
 # A match has this contrast where one person is enrolled, and this lead over the runner-up where many are.
 _LONE_CONTRAST = 0.13
 _LEAD = 0.105
-# Among more people than this, the runner-up is so close by chance that a smaller lead says as much.
-_CROWD = 30
+# Past this many people the runner-up comes ever closer by chance, so the lead that is needed falls.
+_CROWD, _CROWD_EXPONENT = 5, 0.15
 # How many people it takes to move half way from a rule for none to a rule for many.
 _HALF_WAY_COUNT = 0.7
 # A person's own frames lie up to this many times as far (squared) as theirs did at enrolment.
@@ -93,7 +93,7 @@ class Watcher:
         margin = -_FAMILIARITY_WEIGHT * min(unfamiliarity, _MOST_UNFAMILIAR)
         if self.uses_contrast:
             best, runner_up = heapq.nlargest(2, [*self.scores.tolist(), -1.0])
-            lead = _LEAD / math.log(max(len(self.scores), _CROWD), _CROWD)
+            lead = _LEAD * min(_CROWD / len(self.scores), 1.0) ** _CROWD_EXPONENT
             needed = _blend(_LONE_CONTRAST, runner_up + lead, len(self.scores) - 1)
             margin = _blend(margin, best - needed, self.gallery.n_others)
         return _GAIN * margin

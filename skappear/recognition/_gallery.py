@@ -60,7 +60,7 @@ class Gallery:
         else:
             self.metric = Metric.fit([manifold.subspaces_ for manifold in self._background], prior)
         entries = [known.get(manifold) or self._entry(manifold) for manifold in manifolds]
-        self._arrays = [np.array(column) for column in zip(*entries, strict=True)]
+        self._arrays: list[np.ndarray] = [np.array(column) for column in zip(*entries, strict=True)]
         self.templates, self.spans, self.units, self.transitions = self._arrays
         is_open = self.transitions[:, :1] > 0
         self.free_transitions = np.repeat(is_open / is_open.sum(axis=2, keepdims=True), is_open.shape[2], 1)

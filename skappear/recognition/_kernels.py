@@ -31,7 +31,7 @@ def contrasts(
             best[p] = max(best[p], scores[p, i])
     n_tried, total = min(n_people, _SHORTLIST), 0.0
     for _ in range(n_tried):
-        p = best.argmax()
+        p = int(best.argmax())
         best[p] = -np.inf
         for i in range(n_poses):
             within = 0.0

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_scalar, column_or_1d
 
-from .._validation import run_starts, unchanged_on_error, validate_per_row, validate_rows
+from .._validation import run_starts, unchanged_on_error, validate_per_row, validate_rows, validate_weights
 from ..manifold import OnlinePoseManifold, PosePrior, resolve_prior
 from ._evidence import Evidence, Options
 from ._stream import IdentityStream
@@ -152,7 +152,7 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
         """Return the share of rows that `predict` names rightly."""
         names = self.predict(X, sequence=sequence)
         is_right = names == validate_per_row(column_or_1d(y), len(names), "y")
-        return float(np.average(is_right, weights=sample_weight))
+        return float(np.average(is_right, weights=validate_weights(sample_weight, len(names))))
 
     def stream(self) -> IdentityStream:
         """Return a stream whose ``update(x)`` gives the `Identity` in one video, rejecting strangers."""
@@ -239,4 +239,5 @@ def _validate_names(y: ArrayLike | None, n_rows: int) -> np.ndarray:
     names = validate_per_row(column_or_1d(y, warn=True), n_rows, "y")
     if names.dtype.kind not in "Uiub":
         check_classification_targets(names)
-    return names
+    # Text from a table comes as objects, which a model file cannot hold.
+    return np.array(names.tolist()) if names.dtype == object else names
