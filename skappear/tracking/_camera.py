@@ -11,9 +11,8 @@ from ..geometry import as_frame, to_bgr, to_grey
 from ._parts import THUMBNAIL, Scene
 
 _FLOW_SIZE = (THUMBNAIL[0] // 2, THUMBNAIL[1] // 2)
-_GRID = np.array(
-    list(product(np.linspace(0.1, 0.9, 6), np.linspace(0.13, 0.87, 4))), np.float32
-) * np.float32(_FLOW_SIZE)
+_GRID = np.array(list(product(np.linspace(0.1, 0.9, 6), np.linspace(0.13, 0.87, 4))), np.float32)
+_GRID *= _FLOW_SIZE
 _FLOW_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 5, 0.02)
 # In the flow's pixels. Smaller shifts are noise, and would add up to a drift under a still camera.
 _LEAST_SHIFT = 0.025
@@ -28,20 +27,21 @@ class Camera:
         self.frame_rate = frame_rate
         self._time: float | None = None
         self._shape: tuple[int, ...] = ()
-        self._offset = np.zeros(2)
-        self._thumbnail: np.ndarray | None = None
+        self._shift = self._offset = np.zeros(2)
+        self._grey: np.ndarray | None = None
 
     def see(self, frame: ArrayLike, time: float | None = None) -> Scene:
         """Return the next scene. A bad frame or time raises before anything changes."""
         image = self._like_the_first(as_frame(frame))
         self._time = self._next_time(time)
         self._shape = image.shape
-        scene = Scene(image, self._time, self._offset.copy())
-        thumbnail = cv2.resize(to_grey(scene.thumbnail), _FLOW_SIZE, interpolation=cv2.INTER_AREA)
-        if self._thumbnail is not None:
-            scene.camera[:] += _background_shift(self._thumbnail, thumbnail) * image.shape[1::-1] / _FLOW_SIZE
-        self._thumbnail, self._offset = thumbnail, scene.camera
-        return scene
+        thumbnail = to_bgr(cv2.resize(image, THUMBNAIL, interpolation=cv2.INTER_LINEAR))
+        grey, shift = cv2.resize(to_grey(thumbnail), _FLOW_SIZE, interpolation=cv2.INTER_AREA), self._shift
+        if self._grey is not None:
+            shift = _background_shift(self._grey, grey) * image.shape[1::-1] / _FLOW_SIZE
+        jerk = math.dist(shift, self._shift)
+        self._grey, self._shift, self._offset = grey, shift, self._offset + shift
+        return Scene(image, self._time, thumbnail, self._offset, jerk)
 
     def _like_the_first(self, image: np.ndarray) -> np.ndarray:
         if not self._shape or image.shape == self._shape:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..dynamics import CFDynamicsIdentifier, fit_ramp
+from ..dynamics import CFDynamicsIdentifier, ParametricFit, fit_ramp
 from ..geometry import window_size
 from ._parts import Setup
 
@@ -41,7 +41,7 @@ class CFMotion:
         self._window, self._variance = window, _FIRST_ERROR**2
         self._samples = np.full((max(round(self.memory * setup.frame_rate), _LEAST_SAMPLES + 1), 3), np.nan)
         self._samples[-1] = _coordinates(window)
-        self._slope, self._residual, self._is_steady = np.zeros(3), np.zeros(3), False
+        self._slope, self._residual = np.zeros(3), np.zeros(3)
 
     def predict(self, time: float) -> tuple[np.ndarray, float]:
         ahead = time - self._time
@@ -70,7 +70,7 @@ class CFMotion:
             self._samples[-n_steps:] = np.nan
         self._samples[-1] = _coordinates(window)
         self._time, self._window, self._index = time, window, index
-        if self._is_steady and time - self._test_time >= _TEST_INTERVAL:
+        if time - self._test_time >= _TEST_INTERVAL:
             self._test_time = time
             self._drop_invalidated()
         if time - self._fit_time >= _FIT_INTERVAL:
@@ -78,16 +78,10 @@ class CFMotion:
             self._fit()
 
     def _fit(self) -> None:
-        n_seen = np.count_nonzero(np.isfinite(self._samples[:, 0]))
-        if n_seen < _LEAST_SAMPLES:
-            return
-        ramp = fit_ramp(self._samples)
-        before, now = ramp.predict([len(self._samples) - 2, len(self._samples) - 1])
-        explained, unexplained = ((now - before) * n_seen) ** 2 / 12, ramp.noise**2
-        explained[:2], unexplained[:2] = explained[0] + explained[1], unexplained[0] + unexplained[1]
-        trust = explained / (explained + _DOUBT * unexplained)
-        self._slope, self._residual = trust * (now - before) * self._frame_rate, trust * ramp.residuals[-1]
-        self._is_steady = trust[0] > _STEADY
+        if np.count_nonzero(np.isfinite(self._samples[:, 0])) >= _LEAST_SAMPLES:
+            ramp = fit_ramp(self._samples)
+            step, trust = _step_and_trust(ramp)
+            self._slope, self._residual = trust * step * self._frame_rate, trust * ramp.residuals[-1]
 
     def _drop_invalidated(self) -> None:
         """Test the latest samples against the earlier ones: by intervals, then by the convex program."""
@@ -96,12 +90,22 @@ class CFMotion:
         if len(seen) <= n_tested:
             return
         earlier, latest = np.split(self._samples[seen[0] :, :2], [-n_tested])
-        noise = _NOISE * window_size(self._window)
-        if fit_ramp(earlier, noise).admits(len(earlier) + n_tested - 1, latest[-1]):
+        ramp = fit_ramp(earlier, _NOISE * window_size(self._window))
+        if _step_and_trust(ramp)[1][0] < _STEADY or ramp.admits(len(earlier) + n_tested - 1, latest[-1]):
             return
         model = CFDynamicsIdentifier(degree=1, harmonics=(), method="parametric").fit(earlier)
         if not model.is_consistent(latest):
-            self._samples[:-n_tested] = np.nan
+            # The turn may lie anywhere in the tested stretch.
+            self._samples[:-_LEAST_SAMPLES] = np.nan
+
+
+def _step_and_trust(ramp: ParametricFit) -> tuple[np.ndarray, np.ndarray]:
+    """Return each coordinate's change in a frame, and the share of it to follow; x and y share one."""
+    first, second = ramp.predict([0, 1])
+    n_seen = np.count_nonzero(np.isfinite(ramp.samples[:, 0]))
+    explained, unexplained = ((second - first) * n_seen) ** 2 / 12, ramp.noise**2
+    explained[:2], unexplained[:2] = explained[0] + explained[1], unexplained[0] + unexplained[1]
+    return second - first, explained / (explained + _DOUBT * unexplained)
 
 
 def _coordinates(window: np.ndarray) -> tuple[float, float, float]:

@@ -4,13 +4,9 @@ A window is ``(centre x, centre y, w, h, angle)``; see `skappear.geometry`.
 """
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Protocol
 
-import cv2
 import numpy as np
-
-from ..geometry import to_bgr
 
 TARGETS = ("face", "person", "object")
 THUMBNAIL = (192, 144)
@@ -30,17 +26,16 @@ class Scene:
     """One frame, shared by every target in it.
 
     `image` is uint8, grey or BGR, and may be the caller's buffer: copy whatever must outlive the frame.
-    `time` is in seconds. `camera` is how far the background has moved since the first frame, in pixels.
+    `time` is in seconds. `thumbnail` is the image in BGR at the size `THUMBNAIL`, for work whose cost must
+    not grow with the frame. `camera` is how far the background has moved since the first frame, and `jerk`
+    how much its latest shift differs from the one before, both in pixels.
     """
 
     image: np.ndarray
     time: float
-    camera: np.ndarray = field(default_factory=lambda: np.zeros(2))
-
-    @cached_property
-    def thumbnail(self) -> np.ndarray:
-        """The frame in BGR at the size `THUMBNAIL`, for work whose cost must not grow with the frame."""
-        return to_bgr(cv2.resize(self.image, THUMBNAIL, interpolation=cv2.INTER_LINEAR))
+    thumbnail: np.ndarray
+    camera: np.ndarray
+    jerk: float
 
 
 @dataclass(frozen=True)
@@ -59,10 +54,15 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Match:
-    """The best window found, and a confidence from 0 to 1; from one half up, the target is visible."""
+    """The best window found, and a confidence from 0 to 1; from one half up, the target is visible.
+
+    `noise` is the centre's standard error in pixels. The larger it is beside the prediction's, the less
+    the motion model is swayed.
+    """
 
     window: np.ndarray
     confidence: float
+    noise: float = 0.0
 
 
 class Appearance(Protocol):

@@ -1,5 +1,6 @@
 """One target's state, and the four steps of the loop: predict, search, decide, learn."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -69,7 +70,8 @@ class Target:
     def predict(self, scene: Scene) -> Prediction:
         """Say where the target should be; a forecast that leaves the frame waits at its edge."""
         window, spread = self.parts.motion.predict(scene.time)
-        ahead = scene.time - self.last_seen
+        # A jerk of the camera is as likely to be a bad measurement of it.
+        spread, ahead = math.hypot(spread, scene.jerk), scene.time - self.last_seen
         velocity = (window[:2] - self._last_place) / max(ahead, 1e-3)
         window = _shifted(window, scene.camera)
         height, width = scene.image.shape[:2]
@@ -86,13 +88,16 @@ class Target:
         if match is not None and self.confidence >= VISIBLE_CONFIDENCE:
             self.window, self.status, self.last_seen = match.window, "visible", scene.time
             self._last_place = match.window[:2] - scene.camera
+            if match.noise:
+                doubt = match.noise**2 / (match.noise**2 + prediction.spread**2)
+                self._last_place += doubt * (prediction.window[:2] - match.window[:2])
         else:
             self.window = prediction.window
             self.status = "lost" if scene.time - self.last_seen > self.lost_after else "occluded"
 
     def learn(self, scene: Scene, *, appearance: bool = True) -> None:
         """Learn from the current window; ``appearance=False`` suits a target that is partly covered."""
-        self.parts.motion.learn(scene.time, _shifted(self.window, -scene.camera))
+        self.parts.motion.learn(scene.time, np.concatenate([self._last_place, self.window[2:]]))
         if appearance:
             self.parts.appearance.learn(scene, self.window)
 

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import os
 from collections.abc import Iterable
 from itertools import zip_longest
 from numbers import Real
@@ -53,6 +54,8 @@ class ManifoldTracker(BaseEstimator):
     """
 
     track_: Track
+    _camera: Camera
+    _target: Target
 
     def __init__(
         self,
@@ -75,7 +78,7 @@ class ManifoldTracker(BaseEstimator):
         self.lost_after = lost_after
         self.random_state = random_state
 
-    def fit(self, frames: Frames, box: ArrayLike, *, time: float | None = None) -> Self:
+    def fit(self, frame: Frames, box: ArrayLike, *, time: float | None = None) -> Self:
         """Start afresh from a frame and its box ``(x, y, w, h)``, or from frames and their boxes ``(n, 4)``.
 
         Given frames and one box, it starts from the first and follows the target through the rest. A later
@@ -84,7 +87,7 @@ class ManifoldTracker(BaseEstimator):
         setup = make_setup(self.target, self.frame_rate, self.random_state)
         if not isinstance(self.lost_after, Real) or not self.lost_after >= 0:
             raise ValueError(f"lost_after must be a number of seconds, 0 or more; got {self.lost_after!r}.")
-        stream = iter(_each_frame(frames))
+        stream = iter(_each_frame(frame))
         first = next(stream, _END)
         if first is _END:
             raise ValueError("There is no frame to start from.")
@@ -149,8 +152,11 @@ _END = np.empty(0)
 
 
 def _each_frame(frames: Frames) -> Iterable[np.ndarray]:
-    is_stream = frames.ndim > 2 and not is_image(frames) if isinstance(frames, np.ndarray) else True
-    return frames if is_stream and isinstance(frames, Iterable) else [as_frame(frames)]  # type: ignore[arg-type]
+    if isinstance(frames, str | os.PathLike):
+        raise ValueError(f"Give frames, not the path {str(frames)!r}: skappear.read_video(path) reads them.")
+    if frames is None or (isinstance(frames, np.ndarray) and (frames.ndim < 3 or is_image(frames))):
+        return [frames]
+    return frames
 
 
 def _teach(target: Target, camera: Camera, frames: Iterable[np.ndarray], boxes: np.ndarray) -> None:

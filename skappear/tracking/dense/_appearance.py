@@ -20,13 +20,17 @@ from ._palette import Palette
 # Seconds between lessons. Rates are for each 1/25 s, up to _MOST_WEIGHT of them in one lesson.
 _LESSON_INTERVAL, _MOST_WEIGHT = 0.07, 3.0
 _VIEW_RATE, _COLOUR_RATE, _USUAL_RATE = 0.02, 0.04, 0.015
+# Caution fades as the background moves past and averages out of the views.
+_CAUTION_SECONDS, _LEAST_CAUTION = 1.0, 0.1
 _FIRST_STEPS, _STEPS = 20, 2
 # The share of the filter that is aimed at the remembered poses and not at the recent views.
 _MEMORY_SHARE = 0.35
 # The weight of the face prior's views beside the target's own.
 _FACE_SHARE = 0.2
-# The first view fits a model of itself better than any later one will.
-_FIRST_FLATTERY = np.array([0.85, 0.6, 1.0, 0.93, 1.0])
+# The first view fits a model of itself better than any later one will, even when it is
+# nudged by this share of its size so as to sample other pixels.
+_NUDGE = 0.02
+_FIRST_FLATTERY = np.array([0.9, 0.65, 1.0, 0.93, 1.0])
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,10 @@ class ContrastAppearance:
     manifold : keep several poses. Otherwise the filter aims at the recent views, and one mean verifies.
     face_prior : for a face, aim at the shipped prior's poses too, and verify by them.
     gait : for a person who is hidden, verify by the gait's forecast too.
+
+    Attributes
+    ----------
+    caution : from 1 down to 0, how little it can yet tell the target from the rest of its box.
     """
 
     def __init__(self, manifold: bool = True, face_prior: bool = True, gait: bool = True) -> None:
@@ -70,6 +78,9 @@ class ContrastAppearance:
     def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
         self.grid = Grid(window)
         self.filter, self.palette = ContrastFilter(self.grid), Palette(self.grid)
+        # A face fills its box. Anything else may be a small part of it, beside a bold piece of background.
+        self.caution = 0.0 if setup.target == "face" else 1.0
+        self._core = ContrastFilter(self.grid, core_only=True)
         self.memory = Memory(self.grid, self.manifold)
         self._rule = RULES[setup.target].staying
         self._gait = Gait(setup.frame_rate) if self.gait and setup.target == "person" else None
@@ -84,7 +95,8 @@ class ContrastAppearance:
         self._chosen: tuple[Sighting, float] | None = None
         signature = colour_signature(scene.image, window)
         self._take_lesson(Sighting(area, (0.0, 0.0), window, view, signature, self._usual, Cues()), 1.0)
-        self._usual = self._sight(scene, window).measures * _FIRST_FLATTERY
+        nudged = window + np.append(_NUDGE * window[2:4], (0, 0, 0))
+        self._usual = self._sight(scene, nudged).measures * _FIRST_FLATTERY
 
     def score(self, scene: Scene, windows: np.ndarray) -> np.ndarray:
         return np.array([self.match(self.see(scene, window)) for window in windows])
@@ -116,6 +128,18 @@ class ContrastAppearance:
     def match(self, view: np.ndarray) -> float:
         """Return the filter's score of a view."""
         return float(np.vdot(view - self._level, self.filter.weights))
+
+    def respond(self, area: Area) -> np.ndarray:
+        """Return the score of every shift in `area`; while cautious, mostly by the box's core."""
+        scores = self.filter.respond(area)
+        if self.caution > _LEAST_CAUTION:
+            # The core's peak is lower. Making up only part of that leaves more say to the colours.
+            mean = self._recent - self._level
+            whole, core = (max(float(np.vdot(mean, f.weights)), 1e-6) for f in (self.filter, self._core))
+            scores += min(1.5 * self.caution, 1) * (
+                math.sqrt(whole / core) * self._core.respond(area) - scores
+            )
+        return scores
 
     def judge(
         self, scene: Scene, area: Area, at: Position, window: np.ndarray, view: np.ndarray, colour: float
@@ -160,13 +184,16 @@ class ContrastAppearance:
         self._level += rate * (area.level - self._level)
         self._recent += rate * (sighting.view - self._recent)
         self.memory.learn(self._lesson_time, sighting.view, sighting.signature, weight)
-        self.filter.learn_background(area, rate)
         aim = self._recent - self._level
         if self.manifold:
             aim += _MEMORY_SHARE * (self.memory.mean_view() - self._recent)
         if self._face:
             aim[:N_ORIENTATIONS] += _FACE_SHARE * self._face.nearby_poses(sighting.view)
-        self.filter.solve(aim, self._mask / (self._mask.max() + 1e-6), _FIRST_STEPS if is_first else _STEPS)
+        mask = self._mask / (self._mask.max() + 1e-6)
+        for contrast in [self.filter, self._core] if self.caution > _LEAST_CAUTION else [self.filter]:
+            contrast.learn_background(area, rate)
+            contrast.solve(aim, mask, _FIRST_STEPS if is_first else _STEPS)
+        self.caution *= math.exp(-weight / 25 / _CAUTION_SECONDS)
 
 
 def _log_ratio(value: float, usual: float) -> float:

@@ -19,6 +19,7 @@ class Cues(NamedTuple):
     movement : log of the window's share of foreground over its usual one.
     distance : ``log(1 + d²/2)`` for a centre d standard errors from the prediction.
     remoteness : the same, but for the place where this piece of foreground first appeared.
+    bystander : near 1 if this piece of foreground has been in sight since the target was.
     persistence : 1 if the best sighting in the last frame was the same thing.
     heading : how far that thing moves the way the target did, in target sizes a second, squared.
     """
@@ -33,6 +34,7 @@ class Cues(NamedTuple):
     movement: float = 0.0
     distance: float = 0.0
     remoteness: float = 0.0
+    bystander: float = 0.0
     persistence: float = 0.0
     heading: float = 0.0
 
@@ -62,7 +64,7 @@ RULES = {
     "person": Rules(
         Rule(5.2, Cues(match=2, likeness=0.5, colour=2.4, identity=2, youth=1, movement=1.5, distance=-1.8)),
         Rule(0.3, Cues(match=1, likeness=1.7, identity=4, gait=2, youth=-2.5, movement=1, distance=-0.8,
-                       remoteness=-0.35, persistence=1, heading=3.5)),
+                       remoteness=-0.35, bystander=-2.5, persistence=1, heading=3.5)),
     ),
     "face": Rules(
         Rule(6.0, Cues(match=2, likeness=1.3, colour=1.8, identity=0.8, face=2, youth=4, distance=-1.2)),
@@ -71,7 +73,7 @@ RULES = {
     "object": Rules(
         Rule(5.5, Cues(match=2.2, likeness=1, colour=2, identity=1, youth=3, movement=1, distance=-1.4)),
         Rule(0.5, Cues(match=1.7, likeness=1.7, identity=2.7, youth=-2, movement=1, distance=-0.3,
-                       remoteness=-0.7, persistence=1.5, heading=1.5)),
+                       remoteness=-0.7, bystander=-2, persistence=1.5, heading=1.5)),
     ),
 }
 # fmt: on

@@ -13,6 +13,7 @@ RESPONSE_SIDE = 2 * PERIOD - 1
 _PEAK_WIDTH = 0.075
 # Noise as a share of the background's mean power, and its multiples at the box's edge and off the mask.
 _NOISE, _EDGE_NOISE, _UNMASKED_NOISE = 0.03, 4.0, 10.0
+_CORE_NOISE = 300.0
 # Each channel's spectrum is drawn this far toward the mean of all, or a blank channel would count too much.
 _POOLING = 0.5
 
@@ -22,13 +23,15 @@ class ContrastFilter:
 
     Σ_b is stationary, so only its spectrum is stored, and multiplying by it takes two transforms. Cells
     that are far out, or coloured like the background, get more noise and so less weight: that keeps the
-    filter on a thin target.
+    filter on a thin target. With `core_only` it heeds little but the middle of the box.
     """
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: Grid, core_only: bool = False) -> None:
         self._columns, self._rows = grid.view
         across, down = grid.radii(*grid.view)
         self._edge_noise = 1 + _EDGE_NOISE * (across**2 + down**2) ** 2
+        if core_only:
+            self._edge_noise += _CORE_NOISE * (across**2 + down**4) ** 2
         self._blur_down, self._blur_across = _blur(self._rows), _blur(self._columns)
         self._power = np.zeros((N_CHANNELS, 1, N_FREQUENCIES), np.float32)
         self._spectra = np.zeros((N_CHANNELS, 2, N_FREQUENCIES), np.float32)

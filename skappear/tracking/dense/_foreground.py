@@ -15,8 +15,8 @@ _STILL = 0.75
 _INTERVAL = 0.11
 # The foreground is evidence only of a target that usually fills this share of its box's core with it.
 _LEAST_SHARE, _CORE, _SHARE_SECONDS = 0.2, 0.7, 0.67
-# The remoteness of whatever was in sight at the same time as the target.
-_BYSTANDER = 5.0
+# The remoteness of whatever was in sight at the same time as the target; a newcomer's is at most 1 less.
+BYSTANDER = 5.0
 # Foreground inherits from what lay within this many target sizes a second of it, this many seconds ago.
 _SPEED, _TRACE_SECONDS = 0.8, 0.15
 _NEWBORN_WEIGHT = 0.01
@@ -50,6 +50,13 @@ class Foreground:
         self._frame_rate = frame_rate
         self._step = math.ceil(_INTERVAL * frame_rate) / frame_rate
         self._restart(scene)
+
+    def _restart(self, scene: Scene) -> None:
+        self._camera, self._time, self._first = scene.camera, scene.time, scene.thumbnail
+        self._background: BackgroundModel | None = None
+        self._mask = self._before = np.zeros(THUMBNAIL[::-1], np.float32)
+        self._trace: tuple[np.ndarray, np.ndarray] | None = None
+        self._usual_share, self._n_shares = 0.0, 0
 
     @property
     def mask(self) -> np.ndarray | None:
@@ -96,24 +103,19 @@ class Foreground:
         if self.mask is None:
             return remoteness
         if self._trace is None:
-            bystanders = self._before * _BYSTANDER
+            bystanders = self._before * BYSTANDER
             bystanders[thumbnail_block(self._seen_at, self._scale, 1.2)] = 0
             self._trace = bystanders, self._before
         reach = math.ceil(_SPEED * math.sqrt(np.prod(self._seen_at[2:4] * self._scale)) / self._frame_rate)
         total, weight = (cv2.blur(values, (2 * reach + 1, 2 * reach + 1)) for values in self._trace)
-        inherited = (total + _NEWBORN_WEIGHT * remoteness) / (weight + _NEWBORN_WEIGHT)
+        inherited = (total + _NEWBORN_WEIGHT * np.minimum(remoteness, BYSTANDER - 1)) / (
+            weight + _NEWBORN_WEIGHT
+        )
         moving, fading = self.mask > 0, math.exp(-1 / self._frame_rate / _TRACE_SECONDS)
         # Cleared once faint, before it decays into slow, subnormal numbers.
         kept = (weight > 1e-6) * np.float32(fading)
         self._trace = np.where(moving, inherited, total * kept), np.maximum(self.mask, weight * kept)
         return np.where(moving, inherited, remoteness)
-
-    def _restart(self, scene: Scene) -> None:
-        self._camera, self._time, self._first = scene.camera, scene.time, scene.thumbnail
-        self._background: BackgroundModel | None = None
-        self._mask = self._before = np.zeros(THUMBNAIL[::-1], np.float32)
-        self._trace: tuple[np.ndarray, np.ndarray] | None = None
-        self._usual_share, self._n_shares = 0.0, 0
 
     def _share(self, window: np.ndarray) -> float:
         core = self._mask[thumbnail_block(window, self._scale, _CORE)]

@@ -27,7 +27,7 @@ class Palette:
         ring = (np.maximum(across, down) > _RING[0]) & (np.hypot(across, down) < _RING[1])
         self._ring = ring.astype(np.float32)
         self._target, self._surroundings = np.zeros((2, N_COLOUR_BINS), np.float32)
-        self.probability = np.zeros(N_COLOUR_BINS, np.float32)
+        self.probability: np.ndarray = np.zeros(N_COLOUR_BINS, np.float32)
 
     def learn(self, area: Area, at: Position, rate: float) -> np.ndarray:
         """Learn from the target `at` a position, and return the probability of each cell of its view."""

@@ -11,7 +11,7 @@ from ._appearance import ContrastAppearance, Sighting
 from ._area import TARGET_CELLS, Area, Position
 from ._evidence import RULES, confidence
 from ._filter import RESPONSE_SIDE
-from ._foreground import Foreground
+from ._foreground import BYSTANDER, Foreground
 from ._fourier import PERIOD, centred
 from ._lead import Lead
 from ._lookout import Lookout, remoteness
@@ -19,6 +19,8 @@ from ._shape import Shaper, vertex
 
 # The weight of colour beside the filter, whose usual peak is about 2.5; and of colour in the foreground.
 _PALETTE_WEIGHT, _MOVING_WEIGHT = 1.2, 1.5
+# Colour counts this many times more while the appearance is cautious.
+_CAUTIOUS_COLOUR = 1.5
 # In log odds: below _SURE it looks elsewhere too, and a sighting there starts _JUMP_COST behind.
 _SURE, _JUMP_COST = 3.0, 1.0
 # Learning starts at the first of these log odds, and is at its full rate from the second.
@@ -26,7 +28,12 @@ _TRUST = (1.0, 4.0)
 # The areas searched in a frame while the target is hidden.
 _HIDDEN_AREAS = 3
 # A sudden jump alone must not outweigh a perfect match.
-_MOST_DISTANCE = 3.0
+_MOST_DISTANCE = 2.7
+# What was never out of the search's sight may simply have turned, and returns if its looks alone reach this.
+_UNBROKEN = 3.7
+# A match has no noise from the log odds _EXACT up. At even odds it has _NOISE target sizes, but never more
+# than _MOST_NOISE times the forecast's: a target that sticks on a pole then falls behind its forecast.
+_EXACT, _NOISE, _MOST_NOISE = 4.5, 0.25, 1.5
 
 _SHIFTS = centred(RESPONSE_SIDE) / 2
 # Of two equal peaks, the one nearer the area's centre wins.
@@ -39,7 +46,7 @@ class DenseSearch:
     Parameters
     ----------
     foreground : while the camera is still, use background subtraction to tell the target from a wall and
-        from bystanders. Faces, which seldom leave their place, never do.
+        from bystanders. It is never used for a face.
     """
 
     def __init__(self, foreground: bool = True) -> None:
@@ -49,7 +56,8 @@ class DenseSearch:
         self._rules = RULES[setup.target]
         self._shaper = Shaper(scene, window, turns=setup.target != "person")
         self._foreground = Foreground(scene, window, setup.frame_rate)
-        self._subtracts = self.foreground and setup.target != "face"
+        # Faces seldom leave their place or keep to a course.
+        self._travels = setup.target != "face"
         self._lookout = Lookout(scene)
         self._lead: Lead | None = None
 
@@ -59,19 +67,21 @@ class DenseSearch:
                 f"DenseSearch needs a ContrastAppearance; got {type(appearance).__name__}. "
                 "SamplingSearch takes any appearance."
             )
-        if self._subtracts:
+        if self._travels and self.foreground:
             self._foreground.watch(scene)
         if self._lead is None or prediction.hidden_for == 0:
             self._lead = None
             log_odds, sighting = self._follow(scene, appearance, prediction)
+            doubt = max(1 - log_odds / _EXACT, 0) * (1 - appearance.caution) * self._travels
+            noise = min(doubt * _NOISE * window_size(sighting.window), _MOST_NOISE * prediction.spread)
         else:
-            log_odds, sighting = self._seek(scene, appearance, prediction, self._lead)
+            (log_odds, sighting), noise = self._seek(scene, appearance, prediction, self._lead), 0.0
         if log_odds >= 0:
             self._foreground.learn(sighting.window, is_sure=log_odds >= _SURE)
             appearance.choose(sighting, min(max((log_odds - _TRUST[0]) / (_TRUST[1] - _TRUST[0]), 0.0), 1.0))
         elif self._lead is None:
             self._lead = Lead(scene, sighting.window, prediction)
-        return Match(sighting.window, confidence(log_odds))
+        return Match(sighting.window, confidence(log_odds), noise)
 
     def _follow(
         self, scene: Scene, appearance: ContrastAppearance, prediction: Prediction
@@ -104,7 +114,11 @@ class DenseSearch:
             self._lookout.visit(sighting.window)
             found.append((self._weigh(scene, prediction, sighting, is_new=True), sighting))
         log_odds, best = max(found, key=lambda pair: pair[0])
-        return lead.follow(scene, best.window, log_odds), best
+        log_odds = lead.follow(scene, best.window, log_odds)
+        if lead.is_unbroken:
+            looks = best.cues._replace(movement=self._foreground.movement(best.window))
+            log_odds = max(log_odds, self._rules.staying.log_odds(looks) - _UNBROKEN)
+        return log_odds, best
 
     def _look(
         self, scene: Scene, appearance: ContrastAppearance, window: np.ndarray, is_new: bool
@@ -113,12 +127,12 @@ class DenseSearch:
         moving = self._foreground.within(appearance.grid.block(window, PERIOD, PERIOD), 2 * PERIOD)
         area = Area(scene.image, window, appearance.grid, moving)
         colours = appearance.palette.respond(area)
-        presence = (
-            _PALETTE_WEIGHT * colours
-            if moving is None
-            else _MOVING_WEIGHT * appearance.palette.respond(area, moving)
-        )
-        row, column, at = _peak((appearance.filter.respond(area) + presence) * _NEARNESS)
+        if moving is None:
+            presence = _PALETTE_WEIGHT * colours
+        else:
+            presence = _MOVING_WEIGHT * appearance.palette.respond(area, moving)
+        scores = appearance.respond(area) + presence * (1 + _CAUTIOUS_COLOUR * appearance.caution)
+        row, column, at = _peak(scores * _NEARNESS)
         window = area.window_at(at)
         view = appearance.see(scene, window)
         window = self._shaper.refine(scene, appearance, window, appearance.match(view), is_new)
@@ -133,8 +147,10 @@ class DenseSearch:
             movement=self._foreground.movement(window),
             distance=min(distance, _MOST_DISTANCE),
             remoteness=distance if traced is None else traced,
-            **(self._lead.cues(scene, window) if self._lead else {}),
+            bystander=0.0 if traced is None else max(traced - BYSTANDER + 1, 0),
         )
+        if self._lead:
+            cues = self._lead.support(scene, window, cues)
         return (self._rules.returning if is_new else self._rules.staying).log_odds(cues)
 
 

@@ -23,7 +23,7 @@ _ANGLE = Probe((0.0, 0.0, 8.0), 0.7, 0.07)
 # A target that was hidden may be any size by now.
 _RESCALE = Probe((0.05, 0.05, 0.0), 1.0, 0.0)
 # Each probe of the aspect also takes it this share of the way back to the first box's.
-_ASPECT_SPRING = 0.08
+_ASPECT_SPRING = 0.07
 _LEAST_SIDE = 4.0
 
 
@@ -42,12 +42,12 @@ class Shaper:
         self._most = np.maximum(window[2:4], scene.image.shape[1::-1])
         self._probes = [_SCALE, _ASPECT, _ANGLE] if turns else [_SCALE, _ASPECT]
         # Out of step with each other, to spread the work over the frames.
-        self._due = [scene.time + 0.05 * (probe is _ANGLE) for probe in self._probes]
+        self._due = [scene.time + 0.05 * (probe == _ANGLE) for probe in self._probes]
 
     def refine(
         self, scene: Scene, appearance: ContrastAppearance, window: np.ndarray, match: float, is_new: bool
     ) -> np.ndarray:
-        """Return `window`, whose score is `match`, in a better shape. `is_new` says it was not being followed."""
+        """Return `window`, whose score is `match`, in a better shape; `is_new` if it is a fresh find."""
         change = np.zeros(3)
         for probe in [_RESCALE] if is_new else self._take_due(scene.time):
             step = np.array(probe.step)
@@ -55,7 +55,7 @@ class Shaper:
                 appearance.match(appearance.see(scene, _changed(window, way))) for way in (-step, step)
             )
             change += probe.gain * vertex(less, match, more) * step
-            if probe is _ASPECT:
+            if probe == _ASPECT:
                 change[:2] -= np.multiply(
                     (0.5, -0.5), _ASPECT_SPRING * math.log(window[2] / window[3] / self._aspect)
                 )

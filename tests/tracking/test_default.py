@@ -1,0 +1,154 @@
+"""What the default configuration does on scenes whose truth is known."""
+
+import copy
+import pickle
+
+import cv2
+import numpy as np
+import pytest
+
+from skappear import ManifoldTracker
+from skappear.datasets import load_otb, make_crossing, make_face_clip, make_moving_target, make_walker
+from skappear.geometry import box_to_window, crop, iou
+
+
+def follow(frames, box, target="object", **parameters):
+    tracker = ManifoldTracker(target, **parameters).fit(frames[0], box)
+    return [tracker.track_] + [tracker.update(frame) for frame in frames[1:]]
+
+
+def overlaps(tracks, boxes):
+    return iou([track.box for track in tracks], boxes)
+
+
+def statuses(tracks):
+    return np.array([track.status for track in tracks])
+
+
+@pytest.mark.parametrize("target", ["face", "person", "object"])
+def test_a_removed_target_is_occluded_then_lost_and_never_visible(target):
+    scene = make_moving_target(90, removed_at=30)
+    status = statuses(follow(scene.frames, scene.boxes[0], target, lost_after=1.0))
+    assert set(status[:30]) == {"visible"}
+    assert set(status[32:53]) == {"occluded"}
+    assert set(status[56:]) == {"lost"}
+
+
+def test_confidence_falls_as_the_target_is_covered():
+    scene = make_moving_target(21)
+    tracker = ManifoldTracker().fit(scene.frames[:20], scene.boxes[0])
+    confidences = []
+    for width in (0, 20, 40):
+        frame = scene.frames[20].copy()
+        frame[100:140, 60 : 60 + width] = frame[:40, :width]
+        confidences.append(copy.deepcopy(tracker).update(frame).confidence)
+    assert 1 >= confidences[0] > confidences[1] > confidences[2] >= 0
+
+
+def test_a_pillar_is_flagged_is_not_learned_and_is_recovered_from():
+    scene = make_moving_target(100, pillar=(120, 200))
+    hidden = np.flatnonzero(scene.visibility == 0)
+    tracker = ManifoldTracker().fit(scene.frames[: hidden[0]], scene.boxes[0])
+    appearance = tracker.parts_.appearance
+    before = pickle.dumps((appearance.filter, appearance.palette, appearance.memory))
+    tracks = [tracker.update(frame) for frame in scene.frames[hidden]]
+    assert set(statuses(tracks)) == {"occluded"}
+    assert overlaps(tracks, scene.boxes[hidden]).min() > 0.4
+    assert pickle.dumps((appearance.filter, appearance.palette, appearance.memory)) == before
+    assert iou(tracker.predict(scene.frames[hidden[-1] + 1 : 96])[-1], scene.boxes[95]) > 0.7
+
+
+def test_it_waits_out_a_covered_lens_at_constant_size_and_finds_the_target_elsewhere():
+    scene = make_moving_target(130)
+    tracker = ManifoldTracker().fit(scene.frames[:30], scene.boxes[0])
+    black = np.zeros_like(scene.frames[0])
+    size = len(pickle.dumps(tracker.partial_fit([black] * 20)))
+    tracks = [tracker.update(black) for _ in range(300)]
+    assert tracks[-1].status == "lost"
+    assert np.abs([track.box for track in tracks]).max() <= 320
+    assert len(pickle.dumps(tracker)) < 1.05 * size
+    assert iou(tracker.predict(scene.frames[100:])[-1], scene.boxes[-1]) > 0.7
+
+
+def test_memory_is_flat_while_it_learns():
+    scene = make_moving_target(280)
+    tracker = ManifoldTracker("person").fit(scene.frames[:100], scene.boxes[0])
+    lap = np.roll(scene.frames, -100, axis=0)
+    size = len(pickle.dumps(tracker.partial_fit(lap)))
+    tracker.partial_fit(lap).partial_fit(lap)
+    assert tracker.track_.status == "visible"
+    # The gait's two seconds of views have gaps; one view kept for each frame would triple the size.
+    assert len(pickle.dumps(tracker)) < 1.15 * size
+
+
+@pytest.mark.parametrize(
+    ("wider", "taller", "angle"), [(1.6, 1.6, 0), (0.6, 0.6, 0), (1.3, 1, 0), (1, 1, 50)]
+)
+def test_it_follows_scale_aspect_and_rotation(wider, taller, angle):
+    clip = make_face_clip(n_frames=2)
+    x, y, w, h, _ = box_to_window(clip.boxes[0])
+    views = [(x, y, 240 / wider**t, 240 / taller**t, -angle * t) for t in np.linspace(0, 1, 75)]
+    frames = [crop(clip.frames[0], view, (240, 240)) for view in views + views[-1:] * 15]
+    track = follow(frames, (120 - w / 2, 120 - h / 2, w, h))[-1]
+    assert track.box[2:] == pytest.approx((w * wider, h * taller), rel=0.13)
+    assert track.angle == pytest.approx(angle, abs=8)
+
+
+@pytest.mark.parametrize("shape", [(), (3,)], ids=["grey", "colour"])
+def test_it_follows_noise_on_noise(shape):
+    random = np.random.default_rng(1)
+    frames = np.repeat(random.integers(0, 256, (1, 240, 320, *shape), dtype=np.uint8), 40, axis=0)
+    target = random.integers(0, 256, (40, 40, *shape), dtype=np.uint8)
+    for index, frame in enumerate(frames):
+        frame[100:140, 20 + 2 * index : 60 + 2 * index] = target
+    assert iou(follow(frames, (20, 100, 40, 40))[-1].box, (98, 100, 40, 40)) > 0.7
+
+
+def test_the_track_is_the_same_on_a_frame_six_times_the_size():
+    scene = make_moving_target(20)
+    large = [cv2.resize(frame, None, fx=6, fy=6) for frame in scene.frames]
+    assert overlaps(follow(large, 6 * scene.boxes[0]), 6 * scene.boxes).min() > 0.85
+
+
+@pytest.mark.parametrize("pan", [0, 30], ids=["still camera", "swaying camera"])
+def test_a_walker_is_predicted_behind_a_tree_and_found_again(pan):
+    scene = make_walker()
+    shifts = np.round(pan * (1 - np.cos(np.arange(len(scene.frames)) / 12)) / 2).astype(int)
+    frames = [frame[shift : shift + 240] for frame, shift in zip(scene.frames, shifts, strict=True)]
+    boxes = scene.boxes - np.outer(shifts, (0, 1, 0, 0))
+    tracks = follow(frames, boxes[0], "person")
+    hidden = scene.visibility == 0
+    assert set(statuses(tracks)[hidden]) == {"occluded"}
+    assert overlaps(tracks, boxes)[hidden].mean() > 0.4
+    assert overlaps(tracks, boxes)[-10:].min() > 0.6
+
+
+@pytest.mark.parametrize("turn_back", [False, True])
+def test_it_does_not_jump_to_a_passer_by(turn_back):
+    scene = make_crossing(2, turn_back=turn_back)
+    behind = scene.boxes[:, 1]
+    assert overlaps(follow(scene.frames, behind[0], "person"), behind)[-10:].min() > 0.5
+
+
+def test_a_twin_who_was_in_sight_all_along_is_not_taken_for_the_target():
+    scene = make_moving_target(100, pillar=(120, 200))
+    target = scene.frames[0, 100:140, 20:60].copy()
+    for index, frame in enumerate(scene.frames):
+        frame[30 + index : 70 + index, 215:255] = target
+    tracks = follow(scene.frames[:72], scene.boxes[0], "person")
+    assert set(statuses(tracks)[scene.visibility[:72] == 0]) == {"occluded"}
+
+
+def test_someone_who_turns_back_behind_a_tree_is_found_again():
+    scene = make_walker()
+    turn = int(np.median(np.flatnonzero(scene.visibility == 0)))
+    order = [*range(turn), *range(turn, -1, -1)]
+    tracks = follow(scene.frames[order], scene.boxes[0], "person")
+    assert overlaps(tracks, scene.boxes[order])[-10:].min() > 0.6
+
+
+@pytest.mark.parametrize("name", ["David", "Man", "Jumping", "David3", "Pedestrian2", "Pedestrian3"])
+def test_real_video(data_home, name):
+    clip = load_otb()[name]
+    overlap = overlaps(follow(list(clip.footage), clip.boxes[0], clip.target), clip.boxes)
+    assert np.nanmean(overlap) > 0.68
