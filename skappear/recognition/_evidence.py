@@ -20,14 +20,16 @@ _CONTRAST_GAIN = 110.0
 _GAIN = 27.0
 _POSE_GAIN = 30.0
 # The most that a frame can count against a person, and for a stranger, so that a ruined one decides nothing.
-_MOST_AGAINST_PERSON = 12.0
+_MOST_AGAINST_PERSON = 16.0
 _MOST_FOR_STRANGER = 2.5
 
 # Frames closer together than this partly repeat each other's evidence.
 _INDEPENDENT_AFTER_SECONDS = 0.08
 _IDENTITY_MEMORY_SECONDS = 1.0
 _OCCLUSION_MEMORY_SECONDS = 0.18
-_SWITCHES_PER_SECOND = 1e-5
+# The chance of a sudden change of subject, which bounds how sure the filter gets. Evidence for a stranger
+# comes slowly, so with strangers about it must stay less sure.
+_SWITCHES_PER_SECOND, _SWITCHES_AMONG_STRANGERS = 1e-12, 1e-5
 
 # A match has this contrast where one person is enrolled, and this lead over the runner-up where many are.
 _LONE_CONTRAST = 0.13
@@ -130,7 +132,9 @@ class Evidence:
         if self.n_frames == 2:
             # The first frame had full weight only because it stood alone.
             memory *= novelty
-        switch = -math.expm1(-interval * _SWITCHES_PER_SECOND)
+        switch = -math.expm1(
+            -interval * (_SWITCHES_AMONG_STRANGERS if self.open_set else _SWITCHES_PER_SECOND)
+        )
         filter_identity(self.belief, evidence, self.start, novelty, memory, switch)
         return self.belief
 

@@ -25,7 +25,7 @@ _FEATURES_PER_COMPONENT = 4
 _LEAST_FEATURES_FOR_CONTRAST = 32
 _DISTANCE_SHARE = 0.5
 # Among fewer features, chance gives larger cosines.
-_SCALE_EXPONENT = 0.3
+_SCALE_EXPONENT = 0.27
 _TINY = float(np.finfo(np.float32).tiny)
 
 
