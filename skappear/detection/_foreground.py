@@ -52,7 +52,8 @@ class BackgroundModel:
 
     def __init__(self, frame_rate: float = 25.0) -> None:
         self.frame_rate = frame_rate
-        self._restart(np.zeros((0, 0, 3), np.uint8))
+        self._n_frames = 0
+        self._previous = np.zeros((0, 0, 3), np.uint8)
 
     def update(self, frame: ArrayLike) -> np.ndarray:
         """Return the boolean foreground mask ``(h, w)`` of a grey or BGR frame, and learn from it."""
@@ -75,11 +76,11 @@ class BackgroundModel:
         return mask.view(bool)
 
     def _restart(self, image: np.ndarray) -> None:
-        self._n_frames: int = 0
+        self._n_frames = 0
         self._mean = image.astype(np.float32)
         self._noise = np.zeros(image.shape[:2], np.float32)
         self._still = np.zeros(image.shape[:2], np.float32)
-        self._previous: np.ndarray = image
+        self._previous = image
 
     def _erase_ghosts(self, image: np.ndarray, mask: np.ndarray) -> None:
         still = (self._still >= GHOST_SECONDS).view(np.uint8) & mask
@@ -89,7 +90,7 @@ class BackgroundModel:
         seen, stored = _edges(image), _edges(cv2.convertScaleAbs(self._mean))
         ghosts = _find_ghosts(patches, n_patches, still, mask, seen, stored)
         if ghosts.any():
-            ghost = ghosts[patches] & (still >= mask)
+            ghost = ghosts[np.asarray(patches, np.intp)] & (still >= mask)
             self._mean[ghost], mask[ghost] = image[ghost], 0
 
 

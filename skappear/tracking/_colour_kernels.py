@@ -14,7 +14,7 @@ COLOUR_REACH = 70.0
 # The share of its weight that a cell keeps however much it changes.
 MIN_STEADINESS = 0.1
 # The similarity charged for a shift is `SHIFT_COST * log(1 + squared spreads / SHIFT_TAILS)`.
-SHIFT_COST, SHIFT_TAILS = 0.06, 2.0
+SHIFT_COST, SHIFT_TAILS = 0.03, 2.0
 
 
 @kernel

@@ -11,12 +11,14 @@ from ._parts import Setup
 CENTRE_NOISE = 0.05
 FIRST_SPEED = 1.2
 SPEED_DRIFT = 0.35
+# A sighting this many standard errors from its forecast may be a turn, in which velocity drifts faster.
+TURN_SPREADS, TURN_DRIFT = 2.0, 2.0
 # A hidden target's velocity fades with this time constant, since people stop and turn.
 COAST_SECONDS = 3.0
 
 
 class KalmanMotion:
-    """A constant-velocity Kalman filter on the centre; both axes share one covariance."""
+    """A constant-velocity Kalman filter on the centre that loosens in a turn; the axes share a covariance."""
 
     def start(self, time: float, window: np.ndarray, setup: Setup) -> None:
         self._time, self._window, self._velocity = time, window.copy(), np.zeros(2)
@@ -29,10 +31,13 @@ class KalmanMotion:
         return window, math.sqrt((self._covariance_after(ahead)[0] + CENTRE_NOISE**2) * window[2] * window[3])
 
     def learn(self, time: float, window: np.ndarray) -> None:
-        expected = self.predict(time)[0][:2]
+        forecast, spread = self.predict(time)
+        expected = forecast[:2]
         place, shared, speed = self._covariance_after(time - self._time)
-        total = place + CENTRE_NOISE**2
         surprise = window[:2] - expected
+        if surprise @ surprise > (TURN_SPREADS * spread) ** 2:
+            speed += TURN_DRIFT**2 * (time - self._time)
+        total = place + CENTRE_NOISE**2
         self._time, self._window = time, window.copy()
         self._window[:2] = expected + place / total * surprise
         self._velocity = self._velocity + shared / total * surprise
