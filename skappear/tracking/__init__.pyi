@@ -1,13 +1,7 @@
 from ._cf_motion import CFMotion as CFMotion
 from ._colour import ColourAppearance as ColourAppearance
 from ._colour import ColourSearch as ColourSearch
-from ._dam import ForecastAppearance as ForecastAppearance
-from ._dam_search import CondensationSearch as CondensationSearch
-from ._dam_search import KalmanSearch as KalmanSearch
 from ._face_follower import FaceFollower as FaceFollower
-from ._lk import ManifoldAppearance as ManifoldAppearance
-from ._lk import SamplingSearch as SamplingSearch
-from ._lk import TwoFrameAppearance as TwoFrameAppearance
 from ._motion import ConstantVelocity as ConstantVelocity
 from ._motion import NoMotion as NoMotion
 from ._multi import MultiTargetTracker as MultiTargetTracker
@@ -20,5 +14,11 @@ from ._parts import Search as Search
 from ._parts import Setup as Setup
 from ._target import Track as Track
 from ._tracker import ManifoldTracker as ManifoldTracker
+from .dam import CondensationSearch as CondensationSearch
+from .dam import ForecastAppearance as ForecastAppearance
+from .dam import KalmanSearch as KalmanSearch
 from .dense import ContrastAppearance as ContrastAppearance
 from .dense import DenseSearch as DenseSearch
+from .lk import ManifoldAppearance as ManifoldAppearance
+from .lk import SamplingSearch as SamplingSearch
+from .lk import TwoFrameAppearance as TwoFrameAppearance

@@ -14,20 +14,19 @@ def _default() -> Parts:
 
 
 def _lk(frozen: bool = False) -> Parts:
-    from ._lk import ManifoldAppearance, SamplingSearch
+    from .lk import ManifoldAppearance, SamplingSearch
 
     return Parts(ManifoldAppearance(frozen=frozen), SamplingSearch(), NoMotion())
 
 
 def _lk_two_frame() -> Parts:
-    from ._lk import SamplingSearch, TwoFrameAppearance
+    from .lk import SamplingSearch, TwoFrameAppearance
 
     return Parts(TwoFrameAppearance(), SamplingSearch(), NoMotion())
 
 
 def _dam(motion: Motion, kalman: bool = False) -> Parts:
-    from ._dam import ForecastAppearance
-    from ._dam_search import CondensationSearch, KalmanSearch
+    from .dam import CondensationSearch, ForecastAppearance, KalmanSearch
 
     return Parts(ForecastAppearance(), KalmanSearch() if kalman else CondensationSearch(), motion)
 

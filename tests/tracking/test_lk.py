@@ -10,7 +10,7 @@ from skappear.geometry import box_to_window, crop, iou, window_to_box
 from skappear.io import read_otb
 from skappear.manifold import face_prior
 from skappear.tracking import ManifoldAppearance, SamplingSearch
-from skappear.tracking._lk_alignment import align_prior, describe_windows, locate_crop
+from skappear.tracking.lk._alignment import align_prior, describe_windows, locate_crop
 
 CONFIGURATIONS = ["lk", "lk-two-frame", "lk-frozen"]
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..appearance import cut_out, from_ycbcr420, mean_shift, to_ycbcr420
-from ..detection import foreground_mask
-from ..geometry import crop, to_bgr
-from ._parts import Scene
+from ...appearance import cut_out, from_ycbcr420, mean_shift, to_ycbcr420
+from ...detection import foreground_mask
+from ...geometry import crop, to_bgr
+from .._parts import Scene
 
 FIGURE_SIZE = (16, 32)
 

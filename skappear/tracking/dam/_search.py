@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils import check_scalar
 
-from ._parts import Appearance, Match, Prediction, Scene, Setup
+from .._parts import Appearance, Match, Prediction, Scene, Setup
 
 _SCALE_NOISE = 0.035  # of the log size, over one second
 _MOST_EXTRA_PARTICLES = 5  # times the usual number, while hidden

@@ -6,8 +6,8 @@ import math
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from ..features import PIXELS, sample_windows
-from ..manifold import PosePrior, Subspaces
+from ...features import PIXELS, sample_windows
+from ...manifold import PosePrior, Subspaces
 
 # Where the prior's square crop may lie: shifts in box widths and heights, sides in box sizes.
 _SHIFTS = np.linspace(-0.15, 0.15, 11)

@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from .._kernel import kernel
-from ..appearance import DynamicAppearanceModel
-from ..geometry import crop, to_bgr
-from ._dam_figures import FIGURE_SIZE, Figure, FigureCutter
-from ._parts import Scene, Setup
+from ..._kernel import kernel
+from ...appearance import DynamicAppearanceModel
+from ...geometry import crop, to_bgr
+from .._parts import Scene, Setup
+from ._figures import FIGURE_SIZE, Figure, FigureCutter
 
 _LEARNING_SECONDS = 1.5  # the paper's 37 frames
 _LEARNING_FRAMES = (12, 90)
