@@ -1,21 +1,47 @@
 """Input checks that the estimators share."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-FLOATS = (np.float64, np.float32)
+_FLOATS = (np.float64, np.float32)
 
 # Beyond these, squared distances would overflow.
 _MAX_SQUARED_NORM = {np.float64: 1e200, np.float32: 1e34}
 
 
+def check_choice(value: object, name: str, choices: Iterable[object]) -> None:
+    """Refuse a parameter that is not one of `choices`."""
+    allowed = tuple(choices)
+    if value not in allowed:
+        raise ValueError(f"{name} must be one of {', '.join(map(str, allowed))}; got {value!r}.")
+
+
+def is_positive(value: object) -> bool:
+    """Whether `value` is a finite number above zero."""
+    return isinstance(value, Real) and 0 < float(value) < math.inf
+
+
+def check_positive(value: object, name: str) -> None:
+    """Refuse a parameter that is not a finite number above zero."""
+    if not is_positive(value):
+        raise ValueError(f"{name} must be a positive, finite number; got {value!r}.")
+
+
+def check_not_negative(value: object, name: str) -> None:
+    """Refuse a parameter that is not a finite number of zero or more."""
+    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise ValueError(f"{name} must be a finite number, 0 or more; got {value!r}.")
+
+
 def validate_rows(
-    estimator: BaseEstimator, X: ArrayLike, *, reset: bool = False, dtype: type | tuple[type, ...] = FLOATS
+    estimator: BaseEstimator, X: ArrayLike, *, reset: bool = False, dtype: type | tuple[type, ...] = _FLOATS
 ) -> np.ndarray:
     """Return `X` as a finite, C-contiguous, writeable ``(n, d)`` array of `dtype`, or of one of several.
 
@@ -41,7 +67,7 @@ def _has_fitted_layout(estimator: BaseEstimator, X: np.ndarray) -> bool:
     return (
         X.ndim == 2
         and X.size > 0
-        and X.dtype in FLOATS
+        and X.dtype in _FLOATS
         and X.shape[1] == state.get("n_features_in_")
         and "feature_names_in_" not in state
     )

@@ -1,7 +1,7 @@
 """From points on the manifold back to images (DAM 3.3)."""
 
 from collections.abc import Callable
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from scipy.special import xlogy
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, check_scalar
 
-from .._validation import unchanged_on_error, validate_rows
+from .._validation import check_choice, check_not_negative, check_positive, unchanged_on_error, validate_rows
 
 # Each is signed so as to be positive definite under the side conditions.
 _KERNELS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -127,12 +127,11 @@ class RBFAppearanceDecoder(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return np.column_stack([np.ones(len(codes)), (codes - self._mean) @ self._directions])
 
     def _check_parameters(self) -> None:
-        if self.kernel not in _KERNELS:
-            raise ValueError(f"kernel must be one of {', '.join(_KERNELS)}; got {self.kernel!r}.")
+        check_choice(self.kernel, "kernel", _KERNELS)
         if self.n_centres is not None:
             check_scalar(self.n_centres, "n_centres", Integral, min_val=1)
-        check_scalar(self.smoothing, "smoothing", Real, min_val=0)
-        check_scalar(self.width, "width", Real, min_val=0, include_boundaries="neither")
+        check_not_negative(self.smoothing, "smoothing")
+        check_positive(self.width, "width")
         check_scalar(self.window, "window", Integral, min_val=1)
 
 

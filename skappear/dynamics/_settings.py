@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 
+from .._validation import check_choice, check_positive, is_positive
 from ._program import SOLVERS
 
 _CHOICES = {
@@ -37,12 +37,11 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise ValueError(f"{name} must be one of {choices}; got {getattr(self, name)!r}.")
+            check_choice(getattr(self, name), name, choices)
         for name in _POSITIVE:
-            if (value := getattr(self, name)) is not None and not _is_positive(value):
-                raise ValueError(f"{name} must be a positive number or None; got {value!r}.")
-        if np.ndim(self.harmonics) != 1 or not all(map(_is_positive, self.harmonics)):
+            if (value := getattr(self, name)) is not None:
+                check_positive(value, name)
+        if np.ndim(self.harmonics) != 1 or not all(map(is_positive, self.harmonics)):
             raise ValueError(f"harmonics must be a list of positive numbers; got {self.harmonics!r}.")
         if self.frequency is not None and self.frequency >= np.pi:
             raise ValueError(f"frequency is in radians a sample, so below π; got {self.frequency}.")
@@ -50,7 +49,3 @@ class Settings:
     @property
     def norm(self) -> float:
         return 2 if self.noise_norm == "l2" else np.inf
-
-
-def _is_positive(value: object) -> bool:
-    return isinstance(value, Real) and 0 < float(value) < np.inf

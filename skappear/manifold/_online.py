@@ -1,6 +1,6 @@
 """The probabilistic appearance manifold of LK section 3: pose subspaces and the transitions between them."""
 
-from numbers import Integral, Real
+from numbers import Integral
 from typing import ClassVar, Self
 
 import numpy as np
@@ -10,7 +10,15 @@ from scipy.special import logsumexp, softmax
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
-from .._validation import run_starts, unchanged_on_error, validate_per_row, validate_rows, validate_weights
+from .._validation import (
+    check_choice,
+    check_positive,
+    run_starts,
+    unchanged_on_error,
+    validate_per_row,
+    validate_rows,
+    validate_weights,
+)
 from ..features import recipe_of_width
 from ._incremental import check_subspace_parameters
 from ._poses import cluster_poses, free_pose, mean_exemplars, nearest_pose
@@ -18,7 +26,7 @@ from ._prior import PosePrior, resolve_prior
 from ._subspaces import Subspaces
 from ._synthesis import synthesize
 
-STRATEGIES = ("synthesis", "nearest", "own-frames")
+_STRATEGIES = ("synthesis", "nearest", "own-frames")
 
 # Synthetic rows stop once they have faded to this weight (LK footnote 2).
 _FADED = 1e-3
@@ -237,10 +245,8 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         for name in "n_poses", "n_neighbors":
             check_scalar(getattr(self, name), name, Integral, min_val=1)
         for name in "prior_weight", "synthesis_half_life", "novelty":
-            if not 0 < check_scalar(getattr(self, name), name, Real) < np.inf:
-                raise ValueError(f"{name} must be finite and above zero; got {getattr(self, name)}.")
-        if self.strategy not in STRATEGIES:
-            raise ValueError(f"strategy must be one of {STRATEGIES}; got {self.strategy!r}.")
+            check_positive(getattr(self, name), name)
+        check_choice(self.strategy, "strategy", _STRATEGIES)
 
     def _rows(self, X: ArrayLike) -> np.ndarray:
         if not hasattr(self, "subspaces_"):

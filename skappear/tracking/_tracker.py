@@ -1,7 +1,6 @@
 """The estimator that follows one target."""
 
 import copy
-import math
 import os
 from collections.abc import Iterable
 from itertools import zip_longest
@@ -14,6 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
+from .._validation import check_choice, check_positive
 from ..geometry import as_box, as_frame, box_to_window, is_image
 from ._camera import Camera
 from ._configurations import CONFIGURATIONS
@@ -23,13 +23,14 @@ from ._target import Target, Track
 Frames = np.ndarray | Iterable[np.ndarray]
 Seed = int | np.random.RandomState | None
 
+# Marks the end of the frames. None cannot: it is a bad frame, with an error of its own.
+_END = np.empty(0)
+
 
 def make_setup(target: str, frame_rate: float, random_state: Seed) -> Setup:
     """Check the parameters that every tracker has."""
-    if target not in TARGETS:
-        raise ValueError(f"target must be one of {', '.join(TARGETS)}; got {target!r}.")
-    if not isinstance(frame_rate, Real) or not 0 < frame_rate < math.inf:
-        raise ValueError(f"frame_rate must be a positive number of frames a second; got {frame_rate!r}.")
+    check_choice(target, "target", TARGETS)
+    check_positive(frame_rate, "frame_rate")
     seed = check_random_state(random_state).randint(2**31 - 1)
     return Setup(target, float(frame_rate), np.random.default_rng(seed))
 
@@ -100,8 +101,8 @@ class ManifoldTracker(BaseEstimator):
         if one_each:
             _teach(target, camera, stream, boxes[1:])
         else:
-            for frame in stream:
-                target.step(camera.see(frame))
+            for later in stream:
+                target.step(camera.see(later))
         self._camera, self._target = camera, target
         self.parts_, self.track_ = target.parts, target.track
         return self
@@ -140,15 +141,10 @@ class ManifoldTracker(BaseEstimator):
             raise NotFittedError("This ManifoldTracker has no target yet: call fit(frame, box) first.")
 
     def _make_parts(self) -> Parts:
-        if self.configuration not in CONFIGURATIONS:
-            names = ", ".join(CONFIGURATIONS)
-            raise ValueError(f"configuration must be one of {names}; got {self.configuration!r}.")
+        check_choice(self.configuration, "configuration", CONFIGURATIONS)
         own = CONFIGURATIONS[self.configuration]()
         appearance, search, motion = copy.deepcopy((self.appearance, self.search, self.motion))
         return Parts(appearance or own.appearance, search or own.search, motion or own.motion)
-
-
-_END = np.empty(0)
 
 
 def _each_frame(frames: Frames) -> Iterable[np.ndarray]:

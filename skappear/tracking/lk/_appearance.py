@@ -3,15 +3,15 @@
 import numpy as np
 from sklearn.base import clone
 
+from ..._validation import check_choice
 from ...features import PIXELS
 from ...manifold import OnlinePoseManifold, resolve_prior
 from .._parts import Scene, Setup
 from ._alignment import align_prior, describe_windows
 
-CRITERIA = ("likelihood", "distance")
-
 # The paper forgets nothing, but then a long clip's model stops following changes of light.
 _MEMORY_SECONDS = 4.0
+# Each of the prior's poses counts as this many frames.
 _PRIOR_FRAMES = 10
 
 
@@ -40,8 +40,7 @@ class ManifoldAppearance:
         return self._pose
 
     def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
-        if self.criterion not in CRITERIA:
-            raise ValueError(f"criterion must be one of {CRITERIA}; got {self.criterion!r}.")
+        check_choice(self.criterion, "criterion", ("likelihood", "distance"))
         manifold = _usual_manifold(setup) if self.manifold is None else clone(self.manifold)
         row = describe_windows(scene.image, window[None])
         if prior := resolve_prior(manifold.prior, row):
