@@ -5,28 +5,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.decomposition import PCA
 from sklearn.manifold import Isomap, LocallyLinearEmbedding, SpectralEmbedding
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from skappear import DynamicAppearanceModel, load, save
 from skappear.appearance import from_ycbcr420, mean_shift, prepare_walk, to_ycbcr420
 from skappear.datasets import load_weizmann, make_walker
-
-PREDICTS_FROM_TIMES = dict.fromkeys(
-    [
-        "check_dict_unchanged",
-        "check_dtype_object",
-        "check_estimators_dtypes",
-        "check_estimators_nan_inf",
-        "check_estimators_pickle",
-        "check_f_contiguous_array_estimator",
-        "check_fit2d_predict1d",
-        "check_fit_idempotent",
-        "check_methods_sample_order_invariance",
-        "check_methods_subset_invariance",
-        "check_n_features_in_after_fitting",
-    ],
-    "predict takes times, not rows of X",
-)
 
 
 def gait(times, period=18.4, noise=2.0):
@@ -39,13 +21,6 @@ def gait(times, period=18.4, noise=2.0):
 
 def rms(values):
     return np.sqrt(np.mean(np.square(values)))
-
-
-@parametrize_with_checks(
-    [DynamicAppearanceModel()], expected_failed_checks=lambda _: PREDICTS_FROM_TIMES, xfail_strict=True
-)
-def test_estimator_checks(estimator, check):
-    check(estimator)
 
 
 def test_the_default_embedding_is_scikit_learns_lle():

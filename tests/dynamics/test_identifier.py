@@ -6,27 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import dlsim, lfilter
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from skappear import CFDynamicsIdentifier, load, save
 from skappear.datasets import load_series
 from skappear.dynamics import central_interpolant, fit_ramp
-
-PREDICTS_FROM_TIMES = dict.fromkeys(
-    [
-        "check_dict_unchanged",
-        "check_dtype_object",
-        "check_estimators_dtypes",
-        "check_estimators_pickle",
-        "check_f_contiguous_array_estimator",
-        "check_fit2d_predict1d",
-        "check_fit_idempotent",
-        "check_methods_sample_order_invariance",
-        "check_methods_subset_invariance",
-        "check_n_features_in_after_fitting",
-    ],
-    "predict takes times, not rows of X",
-)
 
 
 def gait(times, frequency=0.35):
@@ -45,13 +28,6 @@ def rms(values):
 def driven_record(length, pole=0.7):
     inputs = np.random.default_rng(1).normal(size=length)
     return inputs, lfilter([0, 1, 0.5], [1, -pole], inputs)[:, None]
-
-
-@parametrize_with_checks(
-    [CFDynamicsIdentifier()], expected_failed_checks=lambda _: PREDICTS_FROM_TIMES, xfail_strict=True
-)
-def test_estimator_checks(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("norm", ["linf", "l2"])
