@@ -15,9 +15,11 @@ from ..geometry import is_image
 from ._decoder import RBFAppearanceDecoder
 from ._embedding import FrozenEmbedding, is_still
 
-MIN_FRAMES = 8
-
+_FEWEST_FRAMES = 8
+# The shortest is the paper's; the longest is all that `CFDynamicsIdentifier` takes by default.
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 37, 400
+# Frames more than this many windows before the latest are dropped, however few are left.
+_OLDEST_WINDOWS = 4
 # A model refitted on every frame would absorb any change, so the latest frames are tested against a model
 # that has not seen them. Each test solves convex programs.
 _TESTED_FRAMES = 20
@@ -141,7 +143,7 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
 
     def _min_frames(self) -> int:
         check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=1)
-        return max(MIN_FRAMES, check_scalar(self.n_components, "n_components", Integral, min_val=1) + 2)
+        return max(_FEWEST_FRAMES, check_scalar(self.n_components, "n_components", Integral, min_val=1) + 2)
 
     def _start(self, frames: np.ndarray, times: ArrayLike | None) -> Self:
         with unchanged_on_error(self):
@@ -157,7 +159,8 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
 
     def _keep(self, rows: np.ndarray, times: np.ndarray) -> None:
         """Hold the latest window of frames. A long gap ends it, since the gait's phase is lost by then."""
-        recent = (times > times[-1] - min(4 * self.window_, _LONGEST_WINDOW)).nonzero()[0][-self.window_ :]
+        span = min(_OLDEST_WINDOWS * self.window_, _LONGEST_WINDOW)
+        recent = np.flatnonzero(times > times[-1] - span)[-self.window_ :]
         self._rows, self.times_ = rows[recent], times[recent]
 
     def _identify(self) -> None:
@@ -191,16 +194,23 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
 
     def _append(self, rows: np.ndarray, times: np.ndarray) -> None:
         self._keep(np.vstack([self._rows, rows]), np.append(self.times_, times))
-        if len(self._embedding.rows) < self.window_ or len(self._rows) < self._min_frames():
-            return self._identify()
-        if self.is_still_:
-            return self._identify() if is_still(self._rows) else self._begin_again()
+        is_filling = len(self._embedding.rows) < self.window_ or len(self._rows) < self._min_frames()
+        if is_filling or (self.is_still_ and is_still(self._rows)):
+            self._identify()
+        elif self.is_still_:
+            self._begin_again()
+        else:
+            self._follow(rows, times)
+
+    def _follow(self, rows: np.ndarray, times: np.ndarray) -> None:
+        """Encode new frames with the frozen embedding, and refit the rest unless they invalidate it."""
         self._history = np.vstack([self._history, np.column_stack([times, self._embedding.encode(rows)])])
         self._untested += len(rows)
         if self._untested >= _FRAMES_BETWEEN_TESTS and not self._passes_test():
-            return self._begin_again()
-        self.codes_ = self._history[-len(self._rows) :, 1:]
-        return self._refit()
+            self._begin_again()
+        else:
+            self.codes_ = self._history[-len(self._rows) :, 1:]
+            self._refit()
 
     def _begin_again(self) -> None:
         self.n_invalidations_ += 1

@@ -3,10 +3,11 @@
 import numpy as np
 
 from ._basis import Basis, lower_toeplitz
-from ._least_squares import TRANSIENTS, weighted_fits
+from ._least_squares import TRANSIENTS, noise_variance, weighted_fits
 from ._parametric import ParametricFit, default_rho
 
 _SAMPLES_PER_TAP = 3
+_LENGTHS_TRIED = 16
 _FEWEST_DECAY_STEPS = 10
 _SETTLING_SHARE = 0.25  # of a window that starts in motion, whose outputs earlier inputs still shape
 _UNSETTLED = 1.2  # the window starts in motion if those samples raise the noise by this factor
@@ -43,10 +44,10 @@ def _best_length(
     """Return the impulse response, the coefficients and σ for the best number of terms."""
     most = max(int(np.isfinite(samples).sum(axis=0).min()) // _SAMPLES_PER_TAP, 1)
     candidates = []
-    for taps in np.unique(np.geomspace(1, most, 16).round().astype(int)):
+    for taps in np.unique(np.geomspace(1, most, _LENGTHS_TRIED).round().astype(int)):
         columns = np.ascontiguousarray(np.hstack([convolution[:, :taps], design]))
         fits, errors, counts = weighted_fits(columns[None], samples, 1.0, TRANSIENTS[:1])
-        variance = errors[0, 0] * counts / np.maximum(counts - columns.shape[1], 1) + np.finfo(float).tiny
+        variance = noise_variance(errors[0, 0], counts, columns.shape[1]) + np.finfo(float).tiny
         prediction_error = np.log(variance * (1 + columns.shape[1] / counts)).sum()
         candidates.append((prediction_error, taps, fits[0, 0].T, np.sqrt(variance)))
     _, taps, solution, noise = min(candidates, key=lambda each: each[0])

@@ -11,6 +11,11 @@ TRANSIENTS = np.array([0.0, 3.0, 10.0, 30.0])
 _DEPENDENT = 1e-11
 
 
+def noise_variance(errors: np.ndarray, counts: np.ndarray, n_columns: int) -> np.ndarray:
+    """Return σ² from the unweighted `errors` of `weighted_fits`, allowing for the columns fitted."""
+    return errors * counts / np.maximum(counts - n_columns, 1)
+
+
 @kernel
 def weighted_fits(
     designs: np.ndarray, samples: np.ndarray, rho: float, transients: np.ndarray

@@ -150,13 +150,14 @@ class WindowModel:
         bounds = self.noise_bound(fit.samples, FIT_NOISE if self.inputs is None else PRIOR_NOISE)
         solutions = [self._solve_coordinate(k, bound) for k, bound in enumerate(bounds)]
         least = np.array([each.gain for each in solutions])
+        gain_bound = (
+            np.full(len(least), float(given)) if given else np.maximum(GAIN_MARGIN * least, fit.noise)
+        )
         return Residual(
             np.column_stack([each.coefficients for each in solutions]),
             np.column_stack([each.scaled_response for each in solutions]),
             least,
-            np.maximum(GAIN_MARGIN * least, fit.noise)
-            if given is None
-            else np.full(len(least), float(given)),
+            gain_bound,
         )
 
     def _solve_coordinate(self, k: int, noise_bound: float) -> Interpolation:

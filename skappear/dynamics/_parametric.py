@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ._basis import Basis
 from ._bounds import impulse_intervals
-from ._least_squares import TRANSIENTS, weighted_fits
+from ._least_squares import TRANSIENTS, noise_variance, weighted_fits
 
 # The default prior, in terms of the noise's standard deviation σ and the least gain that fits.
 FIT_NOISE = 0.5
@@ -74,7 +74,7 @@ def fit_parametric(
     design = basis.design(len(samples))
     fits, errors, counts = weighted_fits(design[None], samples, rho, TRANSIENTS)
     coefficients = fits[0, errors[0].argmin(axis=0), np.arange(samples.shape[1])].T
-    noise = np.maximum(np.sqrt(errors[0, 0] * counts / np.maximum(counts - design.shape[1], 1)), min_noise)
+    noise = np.maximum(np.sqrt(noise_variance(errors[0, 0], counts, design.shape[1])), min_noise)
     return ParametricFit(basis, rho, samples, samples - design @ coefficients, coefficients, noise)
 
 

@@ -12,6 +12,8 @@ from ._kernels import discarded_variances, log_densities, project_rows, update_s
 # ρ is at least this share of the variance per feature; the constant serves when there is no variance yet.
 _RELATIVE_NOISE_FLOOR = 1e-6
 _LEAST_NOISE = 1e-30
+# Singular values below this share of the largest are rounding error.
+_RANK_TOLERANCE = 1e-6
 
 
 def check_forgetting(forgetting: float) -> None:
@@ -65,7 +67,7 @@ class Subspaces:
                 continue
             mean = rows.mean(axis=0, dtype=np.float64)
             _, singular, directions = np.linalg.svd(rows - mean, full_matrices=False)
-            rank = min(k, np.count_nonzero(singular > singular[0] * 1e-6))
+            rank = min(k, np.count_nonzero(singular > singular[0] * _RANK_TOLERANCE))
             result.means[i], result.counts[i] = mean, len(rows)
             result.components[i, :rank] = directions[:rank]
             result.variances[i, :rank] = singular[:rank] ** 2 / len(rows)

@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 
 TARGETS = ("face", "person", "object")
+# Width and height in pixels, whatever the frame's shape.
 THUMBNAIL = (192, 144)
 
 

@@ -21,6 +21,7 @@ _INDEPENDENT_PIXELS = 20.0  # in effect; neighbouring pixels err together
 _SURROUNDINGS = 3.5  # window sizes
 _FINENESS = 1.5  # of the region's pixels, relative to the template's
 _LARGEST_REGION = 400  # pixels a side
+_LEAST_SILHOUETTE = 0.1  # fainter pixels are not compared
 
 _CLEAR_CONFIDENCE = 0.7  # below it the target may be partly covered, and is not learned
 _FIRST_MATCH = 0.5  # the share of a view's match with itself that is expected of the next views
@@ -56,7 +57,7 @@ class ForecastAppearance:
 
     def figure(self, time: float) -> Figure:
         """Return the target as it should look at `time`, hidden or not."""
-        if not hasattr(self.model_, "codes_"):
+        if not self._has_model:
             return self._first_view
         if self._expected is None or self._expected[0] != time:
             image = self.model_.predict([(time - self._start) * self._frame_rate])[0]
@@ -88,10 +89,14 @@ class ForecastAppearance:
         if len(self._unlearned) >= _FRAMES_PER_FIT:
             self.model_.partial_fit(list(self._unlearned.values()), times=list(self._unlearned))
             self._unlearned = {}
-        elif not hasattr(self.model_, "codes_"):
+        elif not self._has_model:
             seen, old = to_bgr(crop(scene.image, window, FIGURE_SIZE)), self._first_view
             colours = cv2.addWeighted(seen, _FIRST_VIEW_RATE, old.colours, 1 - _FIRST_VIEW_RATE, 0)
             self._first_view = Figure(colours, old.silhouette)
+
+    @property
+    def _has_model(self) -> bool:
+        return hasattr(self.model_, "codes_")
 
     def _evidence(self, scene: Scene, window: np.ndarray) -> float:
         """Return the mean pixel's log ratio, counted from about what an unrelated window scores."""
@@ -102,9 +107,8 @@ class ForecastAppearance:
         size = np.median(windows[:, 2:4], axis=0)
         corner = windows[:, :2].min(axis=0) - size * _SURROUNDINGS / 2
         extent = windows[:, :2].max(axis=0) + size * _SURROUNDINGS / 2 - corner
-        columns, rows = (
-            np.minimum(extent / size * FIGURE_SIZE * _FINENESS, _LARGEST_REGION).astype(int).tolist()
-        )
+        pixels = np.minimum(extent / size * FIGURE_SIZE * _FINENESS, _LARGEST_REGION)
+        columns, rows = pixels.astype(int).tolist()
         region = _in_noise_units(crop(scene.image, (*(corner + extent / 2), *extent, 0), (columns, rows)))
         scale = np.array([columns, rows]) / extent
         placed = np.hstack([(windows[:, :2] - corner) * scale, windows[:, 2:4] * scale])
@@ -144,7 +148,7 @@ def _compare(
         for row in range(rows):
             y = min(max(int(windows[n, 1] + ((row + 0.5) / rows - 0.5) * windows[n, 3]), 0), len(region) - 1)
             for column in range(columns):
-                if silhouette[row, column] > 0.1:
+                if silhouette[row, column] > _LEAST_SILHOUETTE:
                     x = int(windows[n, 0] + ((column + 0.5) / columns - 0.5) * windows[n, 2])
                     x = min(max(x, 0), region.shape[1] - 1)
                     ratio = surprise[y, x]

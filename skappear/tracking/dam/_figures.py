@@ -19,6 +19,7 @@ _CONTEXT_SIZE = (48, 80)
 _WINDOW_IN_CONTEXT = np.array([24.0, 40.0, 32.0, 64.0, 0.0])
 _BACKGROUND_SIDE = 640  # larger frames are reduced
 _BACKGROUND_MEMORY = 25  # frames
+_TARGET_REACH = 0.6  # window sizes from the centre, within which no background is learned
 _CAMERA_TOLERANCE = 1.0  # pixels of the background
 _FOREGROUND_SHARE = (0.2, 0.85)  # of the window; outside this range subtraction has failed
 _LARGEST_RESIZE = 1.15
@@ -76,13 +77,14 @@ class FigureCutter:
 
     def _learn_background(self, image: np.ndarray, around: np.ndarray) -> None:
         clear = np.ones_like(self._known)
-        half = around[2:4] / _CONTEXT[2:4] * 0.6
+        half = around[2:4] / _CONTEXT[2:4] * _TARGET_REACH
         cv2.rectangle(clear, (around[:2] - half).astype(int), (around[:2] + half).astype(int), 0, cv2.FILLED)
         cv2.accumulateWeighted(image, self._background, 1.0, cv2.subtract(clear, self._known))
         cv2.accumulateWeighted(image, self._background, 1 / _BACKGROUND_MEMORY, clear)
         self._known |= clear
 
     def _release(self, expected: np.ndarray, patience: int) -> dict[int, np.ndarray]:
+        """Cut out the views whose background is now known, and any beyond the latest `patience`."""
         ready = {}
         while self._waiting:
             index, around, context = self._waiting[0]
@@ -95,15 +97,14 @@ class FigureCutter:
         return ready
 
     def _subtract(self, context: np.ndarray, around: np.ndarray) -> np.ndarray | None:
+        """Return the figure that background subtraction finds in `context`, unless it is implausible."""
         mask = foreground_mask(context, crop(self._background, around, _CONTEXT_SIZE).astype(np.uint8))
         centred = mean_shift(mask, _WINDOW_IN_CONTEXT)
         centred[2:4] *= np.clip(_height(mask, centred) / centred[3], 1 / _LARGEST_RESIZE, _LARGEST_RESIZE)
         silhouette = crop(mask * np.uint8(255), centred, FIGURE_SIZE)
         shift = np.abs(centred - _WINDOW_IN_CONTEXT)[:2] / _WINDOW_IN_CONTEXT[2:4]
-        if (
-            shift.max() > _LARGEST_SHIFT
-            or not _FOREGROUND_SHARE[0] < silhouette.mean() / 255 < _FOREGROUND_SHARE[1]
-        ):
+        share = silhouette.mean() / 255
+        if shift.max() > _LARGEST_SHIFT or not _FOREGROUND_SHARE[0] < share < _FOREGROUND_SHARE[1]:
             return None
         return np.vstack([cut_out(context, mask, centred, FIGURE_SIZE), silhouette])
 

@@ -6,12 +6,16 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils import check_scalar
 
+from ...geometry import window_size
 from .._parts import Appearance, Match, Prediction, Scene, Setup
 
 _SCALE_NOISE = 0.035  # of the log size, over one second
 _MOST_EXTRA_PARTICLES = 5  # times the usual number, while hidden
 _DOUBT = 0.1  # log confidence lost at one spread from the forecast, and for each half second hidden
+_LONGEST_DOUBT = 2  # half seconds
 _JITTER = 0.06  # window sizes
+_CANDIDATE_MODES = 16  # particles tried as the centre of the densest cluster
+_MODE_RADIUS = 0.5  # window sizes
 
 _GATE = 2.5  # standard deviations
 _GRID_STEP = 0.12  # window sizes
@@ -42,11 +46,7 @@ class CondensationSearch:
         offsets = self._resample(offsets, appearance.score(scene, _moved(window, offsets)) / 2)
         offsets += self._random.normal(size=offsets.shape) * [*(_JITTER * window[2:4]), self._scale_noise]
         offsets = self._resample(offsets, appearance.score(scene, _moved(window, offsets)))
-        # The mean of two modes would lie on neither.
-        distances = np.abs((offsets[:, None, :2] - offsets[:: len(offsets) // 16 + 1, :2]) / window[2:4])
-        near = distances.max(axis=2) < 0.5
-        mode = offsets[near[:, near.sum(axis=0).argmax()]]
-        estimate = mode.mean(axis=0)
+        estimate = _main_mode(offsets, window[2:4])
         self._offsets = offsets - estimate
         return _match(scene, appearance, _moved(window, estimate[None])[0], prediction)
 
@@ -66,7 +66,6 @@ class KalmanSearch:
         variance = self._variance + _spread(scene, prediction) ** 2
         reach = _GATE * np.sqrt(variance)
         counts = np.clip(np.ceil(reach / (_GRID_STEP * window[2:4])), 2, _LARGEST_GRID).astype(int)
-
         deviations = np.append(np.sqrt(variance), self._scale_noise)
 
         def posterior(offsets: np.ndarray) -> np.ndarray:
@@ -82,11 +81,19 @@ class KalmanSearch:
         return _match(scene, appearance, _moved(window, measured[None] * [*gain, 1])[0], prediction)
 
 
+def _main_mode(offsets: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """Return the mean of the densest cluster of `offsets`: the mean of two modes would lie on neither."""
+    candidates = offsets[:: len(offsets) // _CANDIDATE_MODES + 1, :2]
+    near = np.abs((offsets[:, None, :2] - candidates) / size).max(axis=2) < _MODE_RADIUS
+    return offsets[near[:, near.sum(axis=0).argmax()]].mean(axis=0)
+
+
 def _spread(scene: Scene, prediction: Prediction) -> float:
     return min(prediction.spread, max(scene.image.shape) / 2)
 
 
 def _grid(reach: np.ndarray, counts: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """Return offsets ``(n, 3)``: `counts` steps each way out to `reach`, at each of the log `scales`."""
     across, down = (np.linspace(-r, r, 2 * n + 1) for r, n in zip(reach, counts, strict=True))
     return np.stack(np.meshgrid(across, down, scales), axis=-1).reshape(-1, 3)
 
@@ -103,7 +110,7 @@ def _match(scene: Scene, appearance: Appearance, window: np.ndarray, prediction:
     confidence = appearance.confidence(scene, window)
     if prediction.hidden_for:
         # A wide search meets other people, so the further from the forecast, the better the match must be.
-        size = np.sqrt(window[2] * window[3])
+        size = window_size(window)
         miss = np.linalg.norm(window[:2] - prediction.window[:2]) / max(_spread(scene, prediction), size)
-        confidence *= np.exp(-_DOUBT * (miss**2 + min(2 * prediction.hidden_for, 2)))
+        confidence *= np.exp(-_DOUBT * (miss**2 + min(2 * prediction.hidden_for, _LONGEST_DOUBT)))
     return Match(window, float(confidence))

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from ...features import PIXELS, sample_windows
+from ...geometry import window_size
 from ...manifold import PosePrior, Subspaces
 
 # Where the prior's square crop may lie: shifts in box widths and heights, sides in box sizes.
@@ -56,7 +57,7 @@ def locate_crop(prior: PosePrior, image: np.ndarray, window: np.ndarray) -> np.n
     The likelihood is no guide here: it is ruled by shading, and prefers any smooth slope to a face.
     """
     x, y, w, h, angle = window
-    right, down, side = np.array(list(itertools.product(_SHIFTS, _SHIFTS, _SIDES * math.sqrt(w * h)))).T
+    right, down, side = np.array(list(itertools.product(_SHIFTS, _SHIFTS, _SIDES * window_size(window)))).T
     crops = np.column_stack([x + right * w, y + down * h, side, side, np.full_like(side, angle)])
     agreement = _edges(describe_windows(image, crops)) @ _edges(prior.subspaces.means).T
     return crops[agreement.max(axis=1).argmax()]
