@@ -48,6 +48,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command and exit. Bad input ends in one line on standard error and a non-zero status."""
     # OpenCV's own log would add lines to ours.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    # BLAS's idle threads spin, which slows the start-up and takes the core that decoding needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing makes a great many objects that last; fewer collections shorten the start-up.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # Asked to terminate, a command closes its files as it does on Ctrl-C.
