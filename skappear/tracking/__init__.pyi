@@ -4,7 +4,6 @@ from ._colour import ColourSearch as ColourSearch
 from ._face_follower import FaceFollower as FaceFollower
 from ._motion import ConstantVelocity as ConstantVelocity
 from ._motion import NoMotion as NoMotion
-from ._multi import MultiTargetTracker as MultiTargetTracker
 from ._parts import Appearance as Appearance
 from ._parts import Match as Match
 from ._parts import Motion as Motion
@@ -22,3 +21,4 @@ from .dense import DenseSearch as DenseSearch
 from .lk import ManifoldAppearance as ManifoldAppearance
 from .lk import SamplingSearch as SamplingSearch
 from .lk import TwoFrameAppearance as TwoFrameAppearance
+from .multi import MultiTargetTracker as MultiTargetTracker

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ._parts import Setup
+from .._parts import Setup
 
 # Standard errors in target sizes, the root of the box's area: of a measured centre, of a new target's
 # velocity a second, and of the velocity's drift over one second.

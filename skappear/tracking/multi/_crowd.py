@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..geometry import intersection, iou
-from ._multi_assign import DEPARTED_ODDS, assign, log_odds, prior_odds
-from ._multi_detections import DetectorModel, Sighting, to_boxes
-from ._multi_layers import covered_shares
-from ._multi_member import Member, share_in_frame
-from ._parts import Scene, Setup
-from ._target import Track
+from ...geometry import intersection, iou
+from .._parts import Scene, Setup
+from .._target import Track
+from ._assign import DEPARTED_ODDS, assign, log_odds, prior_odds
+from ._detections import DetectorModel, Sighting, to_boxes
+from ._layers import covered_shares
+from ._member import Member, share_in_frame
 
 # A spare detection starts no track if it overlaps a visible target this much, or lies this far inside one.
 DUPLICATE_IOU = 0.3

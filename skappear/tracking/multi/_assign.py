@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ._multi_member import Member
+from ._member import Member
 
 # Log odds before any evidence; and what is added for a member that is not yet confirmed, that has been
 # hidden for `HIDDEN_SECONDS` or more, or that was seen to leave.

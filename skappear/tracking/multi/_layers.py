@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ..geometry import intersection
-from ._multi_detections import to_boxes
-from ._multi_member import Member
-from ._parts import Scene
+from ...geometry import intersection
+from .._parts import Scene
+from ._detections import to_boxes
+from ._member import Member
 
 # Boxes that share less than this of either are not examined: a box's edges are mostly background.
 MIN_OVERLAP = 0.25

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..geometry import MAX_FRAME_SIDE, box_to_window, intersection
-from ._colour import signature_and_offset
-from ._parts import Scene, Setup
+from ...geometry import MAX_FRAME_SIDE, box_to_window, intersection
+from .._colour import signature_and_offset
+from .._parts import Scene, Setup
 
 MAX_DETECTIONS = 2000
 # A standing person's width over their height, and the most that a width is moved towards it, in logs.

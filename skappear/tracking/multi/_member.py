@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from ._colour import ColourAppearance, ColourSearch
-from ._configurations import CONFIGURATIONS
-from ._multi_detections import Sighting
-from ._multi_motion import KalmanMotion
-from ._parts import Match, Parts, Scene, Setup
-from ._target import VISIBLE_CONFIDENCE, Target
+from .._colour import ColourAppearance, ColourSearch
+from .._configurations import CONFIGURATIONS
+from .._parts import Match, Parts, Scene, Setup
+from .._target import VISIBLE_CONFIDENCE, Target
+from ._detections import Sighting
+from ._motion import KalmanMotion
 
 # Once the detector has missed a hidden target, pixels look for it this long, and must be this sure.
 SEARCH_SECONDS = 0.5

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
-from ._camera import Camera
-from ._multi_crowd import Crowd
-from ._multi_detections import as_detections
-from ._target import Track
-from ._tracker import make_setup
+from .._camera import Camera
+from .._target import Track
+from .._tracker import make_setup
+from ._crowd import Crowd
+from ._detections import as_detections
 
 Detector = Callable[[np.ndarray], ArrayLike]
 
@@ -116,7 +116,7 @@ class MultiTargetTracker(BaseEstimator):
 def _make_detector(detector: str | Detector | None, frame_rate: float) -> Detector | None:
     if detector is None or callable(detector):
         return detector
-    from ..detection import FaceDetector, MotionDetector
+    from ...detection import FaceDetector, MotionDetector
 
     if detector == "faces":
         return FaceDetector()
