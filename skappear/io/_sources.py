@@ -8,6 +8,7 @@ import itertools
 import re
 import time
 import warnings
+from collections import Counter
 from collections.abc import Generator
 from pathlib import Path
 from typing import NamedTuple
@@ -44,20 +45,32 @@ def check_frame_size(name: object, width: int, height: int) -> None:
 def list_images(folder: str | Path) -> list[Path]:
     """Return a folder's images in natural order (``2.png`` before ``10.png``), without stray files."""
     folder = Path(folder)
-    folder = next((folder / name for name in _FRAME_FOLDERS if (folder / name).is_dir()), folder)
-    images = [
+    places = [*(folder / name for name in _FRAME_FOLDERS), folder]
+    images = next(filter(None, (_images_in(place) for place in places if place.is_dir())), None)
+    if images is None:
+        kinds = ", ".join(sorted(IMAGE_SUFFIXES))
+        raise ValueError(f"The folder {folder} holds no images ({kinds}). For a video, name its file.")
+    strays = _named_unlike_the_rest(images)
+    if 0 < len(strays) < len(images) / 3:
+        names = ", ".join(sorted(path.name for path in strays))
+        warnings.warn(f"Left out of the numbered frames in {folder}: {names}.", stacklevel=2)
+        images = [path for path in images if path not in strays]
+    return sorted(images, key=_natural_order)
+
+
+def _images_in(folder: Path) -> list[Path]:
+    return [
         path
         for path in folder.iterdir()
         if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".") and path.is_file()
     ]
-    if not images:
-        raise ValueError(f"The folder {folder} holds no images ({', '.join(sorted(IMAGE_SUFFIXES))}).")
-    unnumbered = {path for path in images if not re.search(r"\d", path.stem)}
-    if 0 < len(unnumbered) < len(images) / 3:
-        names = ", ".join(sorted(path.name for path in unnumbered))
-        warnings.warn(f"Left out of the numbered frames in {folder}: {names}.", stacklevel=2)
-        images = [path for path in images if path not in unnumbered]
-    return sorted(images, key=_natural_order)
+
+
+def _named_unlike_the_rest(images: list[Path]) -> set[Path]:
+    """Return the images whose names, numbers aside, no other has: ``cover.png`` or ``12 (copy).png``."""
+    patterns = {path: re.sub(r"\d+", "0", path.stem.casefold()) for path in images}
+    counts = Counter(patterns.values())
+    return {path for path, pattern in patterns.items() if counts[pattern] == 1 or "0" not in pattern}
 
 
 def _natural_order(path: Path) -> tuple[list[str | int], str]:

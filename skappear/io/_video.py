@@ -82,7 +82,7 @@ class Video:
                 yield frame
         if not found:
             span = f" from {self._start:g} s" if self._start else ""
-            raise ValueError(f"{self.name} has no readable frame{span}.")
+            raise ValueError(" ".join([f"{self.name} has no readable frame{span}.", *faults[-1:]]))
         for fault in dict.fromkeys(faults):
             warnings.warn(fault, stacklevel=2)
 

@@ -32,8 +32,9 @@ class VideoFile:
         with self._open() as container:
             stream = container.streams.video[0]
             check_frame_size(path, stream.codec_context.width, stream.codec_context.height)
-            # AVI stores no display times, so FFmpeg's guesses are out of order when frames are reordered.
-            is_misstamped = container.format.name == "avi" and stream.codec_context.has_b_frames
+            # AVI stores no display times, and FFmpeg's guesses are wrong where frames may be reordered.
+            may_reorder = stream.codec_context.has_b_frames or stream.codec_context.name == "h264"
+            is_misstamped = container.format.name == "avi" and may_reorder
             self._is_retimed = frame_rate is not None or is_misstamped
             self._time_base = stream.time_base or 0
             self._origin = stream.start_time or 0

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..geometry import as_frame, to_bgr
 
-_CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
+_CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".avi": "avi"}
 _TICKS_PER_SECOND = 90_000
 # The file is written in one-second fragments, which play even if the process is killed.
 _MP4_OPTIONS = {"movflags": "hybrid_fragmented", "frag_duration": "1000000", "flush_packets": "1"}
@@ -19,7 +19,7 @@ _ENCODER_OPTIONS = {"preset": "superfast", "crf": "21", "bf": "0"}
 
 
 class VideoWriter:
-    """Write frames to an .mp4, .mov or .mkv file; use it in a ``with`` block.
+    """Write frames to an .mp4, .mov, .mkv or .avi file; use it in a ``with`` block.
 
     The first frame sets the size, and odd sides gain a pixel, which H.264 needs. Frames of another
     size are scaled to it.
@@ -30,12 +30,14 @@ class VideoWriter:
         kind = _CONTAINERS.get(path.suffix.lower())
         if kind is None:
             raise ValueError(f"A video's name ends in one of {', '.join(_CONTAINERS)}; got {path.suffix!r}.")
-        options = {} if kind == "matroska" else _MP4_OPTIONS
+        options = _MP4_OPTIONS if kind in ("mp4", "mov") else {}
         self._container = av.open(str(path.absolute()), "w", format=kind, container_options=options)
         rate = Fraction(frame_rate).limit_denominator(1001)
         self._stream = self._container.add_stream("libx264", rate, options=_ENCODER_OPTIONS)
         self._codec = self._stream.codec_context
-        self._codec.time_base = Fraction(1, _TICKS_PER_SECOND)
+        # AVI has no clock but its count of frames.
+        self._tick_seconds = 1 / rate if kind == "avi" else Fraction(1, _TICKS_PER_SECOND)
+        self._codec.time_base = self._tick_seconds
         self._codec.thread_type = "FRAME"
         self._codec.pix_fmt = "yuv420p"
         self._frame_rate = frame_rate
@@ -52,8 +54,8 @@ class VideoWriter:
             image = cv2.resize(image, (self._codec.width, self._codec.height), interpolation=cv2.INTER_AREA)
         planes: np.ndarray = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
         picture = av.VideoFrame.from_ndarray(planes, format="yuv420p")
-        self._tick = max(round((time - self._origin) * _TICKS_PER_SECOND), self._tick + 1)
-        picture.pts, picture.time_base = self._tick, Fraction(1, _TICKS_PER_SECOND)
+        self._tick = max(round((time - self._origin) / self._tick_seconds), self._tick + 1)
+        picture.pts, picture.time_base = self._tick, self._tick_seconds
         self._count += 1
         self._container.mux(self._stream.encode(picture))
 

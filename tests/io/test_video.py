@@ -181,6 +181,26 @@ def test_a_folder_is_read_in_natural_order_without_strays(tmp_path):
         assert numbers_of(read_video(folder)) == [1, 2, 10]
 
 
+@pytest.mark.parametrize("stray", ["cover2024.png", "frame1 (copy).png"])
+def test_a_stray_is_left_out_even_with_a_number_in_its_name(tmp_path, stray):
+    (tmp_path / "img").mkdir()
+    frames = numbered_frames(4)
+    for frame, name in zip(frames, [stray, "frame1.png", "frame2.png", "frame3.png"], strict=True):
+        save_image(tmp_path / name, frame)
+    with pytest.warns(UserWarning, match="Left out"):
+        assert numbers_of(read_video(tmp_path)) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mov", ".mkv", ".avi"])
+def test_each_container_keeps_the_frames_and_their_rate(tmp_path, suffix):
+    with VideoWriter(tmp_path / f"out{suffix}", 10) as writer:
+        for frame in numbered_frames(6):
+            writer.write(frame)
+    video = read_video(tmp_path / f"out{suffix}")
+    assert numbers_of(video) == list(range(6))
+    assert video.timestamps == pytest.approx(np.arange(6) / 10)
+
+
 def test_a_damaged_image_is_skipped_and_the_rest_keep_their_numbers(tmp_path):
     for number, frame in enumerate(numbered_frames(3)):
         save_image(tmp_path / f"{number}.png", frame)
