@@ -40,6 +40,14 @@ def check_not_negative(value: object, name: str) -> None:
         raise ValueError(f"{name} must be a finite number, 0 or more; got {value!r}.")
 
 
+def check_time(time: float, previous: float | None = None) -> None:
+    """Refuse a time in seconds that is not finite, or that comes before the `previous` one."""
+    if not math.isfinite(time):
+        raise ValueError(f"time must be a finite number of seconds; got {time}.")
+    if previous is not None and time < previous:
+        raise ValueError(f"time must not go backwards; got {time} s after {previous} s.")
+
+
 def validate_rows(
     estimator: BaseEstimator, X: ArrayLike, *, reset: bool = False, dtype: type | tuple[type, ...] = _FLOATS
 ) -> np.ndarray:

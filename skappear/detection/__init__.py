@@ -1,7 +1,15 @@
-from ._blobs import MotionDetector as MotionDetector
-from ._faces import CROP_RULE as CROP_RULE
-from ._faces import CROP_SIZE as CROP_SIZE
-from ._faces import Face as Face
-from ._faces import FaceDetector as FaceDetector
-from ._foreground import BackgroundModel as BackgroundModel
-from ._foreground import foreground_mask as foreground_mask
+"""Finding targets in a frame: faces by YuNet, and people by their motion before a still camera."""
+
+from ._blobs import MotionDetector
+from ._faces import CROP_RULE, CROP_SIZE, Face, FaceDetector
+from ._foreground import BackgroundModel, foreground_mask
+
+__all__ = [
+    "CROP_RULE",
+    "CROP_SIZE",
+    "BackgroundModel",
+    "Face",
+    "FaceDetector",
+    "MotionDetector",
+    "foreground_mask",
+]

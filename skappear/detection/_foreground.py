@@ -6,25 +6,25 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skappear._kernel import kernel
-from skappear.geometry import as_frame, to_bgr, to_grey
+from .._kernel import kernel
+from ..geometry import as_frame, to_bgr, to_grey
 
 # Grey levels, as the root mean square over the channels.
-MIN_CONTRAST = 16.0
-NOISE_MULTIPLE = 4.0
+_MIN_CONTRAST = 16.0
+_NOISE_MULTIPLE = 4.0
 # A shadow keeps at least this share of the light, and changes the hue by less than this share.
-SHADOW_DEPTH = 0.7
-SHADOW_TINT = 0.04
+_SHADOW_DEPTH = 0.7
+_SHADOW_TINT = 0.04
 
-LEARNING_SECONDS = 3.0
+_LEARNING_SECONDS = 3.0
 # Whatever stands still this long, such as a parked car, becomes background.
-ABSORB_SECONDS = 60.0
+_ABSORB_SECONDS = 60.0
 # A still patch is examined after this long; it is a ghost if its outline is this much stronger in
 # the background than in the frame.
-GHOST_SECONDS = 0.25
-GHOST_EDGE_RATIO = 1.2
+_GHOST_SECONDS = 0.25
+_GHOST_EDGE_RATIO = 1.2
 # More foreground than this means that the lights or the camera changed.
-MAX_FOREGROUND = 0.7
+_MAX_FOREGROUND = 0.7
 
 _SPECK = np.ones((2, 2), np.uint8)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -63,12 +63,12 @@ class BackgroundModel:
         _check_same_size(image, self._mean)
         exposure = _exposure(image, self._mean)
         mask = _clean(_subtract(image, self._mean, self._noise, exposure))
-        if cv2.countNonZero(mask) > MAX_FOREGROUND * mask.size:
+        if cv2.countNonZero(mask) > _MAX_FOREGROUND * mask.size:
             self._restart(image)
             mask[:] = 0
         self._n_frames += 1
         step = 1 / self.frame_rate
-        rate = max(1 - math.exp(-step / LEARNING_SECONDS), 1 / (self._n_frames + 1))
+        rate = max(1 - math.exp(-step / _LEARNING_SECONDS), 1 / (self._n_frames + 1))
         halo = cv2.dilate(mask, _NEIGHBOURS)
         _learn(image, self._previous, halo, self._mean, self._noise, self._still, exposure, rate, step)
         self._previous = image.copy()
@@ -83,7 +83,7 @@ class BackgroundModel:
         self._previous = image
 
     def _erase_ghosts(self, image: np.ndarray, mask: np.ndarray) -> None:
-        still = (self._still >= GHOST_SECONDS).view(np.uint8) & mask
+        still = (self._still >= _GHOST_SECONDS).view(np.uint8) & mask
         if not cv2.countNonZero(still):
             return
         n_patches, patches = cv2.connectedComponents(cv2.dilate(still, _NEIGHBOURS))
@@ -128,9 +128,9 @@ def _subtract(image: np.ndarray, mean: np.ndarray, noise: np.ndarray, exposure: 
                 seen += pixel * pixel
                 stored += expected * expected
                 shared += pixel * expected
-            if (seen - 2 * shared + stored) / 3 > max(MIN_CONTRAST**2, NOISE_MULTIPLE**2 * noise[y, x]):
-                dimmed = SHADOW_DEPTH * stored < shared < stored
-                same_hue = shared * shared > (1 - SHADOW_TINT**2) * seen * stored
+            if (seen - 2 * shared + stored) / 3 > max(_MIN_CONTRAST**2, _NOISE_MULTIPLE**2 * noise[y, x]):
+                dimmed = _SHADOW_DEPTH * stored < shared < stored
+                same_hue = shared * shared > (1 - _SHADOW_TINT**2) * seen * stored
                 mask[y, x] = not (dimmed and same_hue)
     return mask
 
@@ -156,7 +156,7 @@ def _find_ghosts(
                 # Where the rim is moving foreground an edge says nothing, so most of it must be clear.
                 clear[patch] += -1 if mask[y, x] else 1
                 if not mask[y, x]:
-                    excess[patch] += stored[y, x] - GHOST_EDGE_RATIO * seen[y, x]
+                    excess[patch] += stored[y, x] - _GHOST_EDGE_RATIO * seen[y, x]
     return (excess > 0) & (clear >= 0)
 
 
@@ -180,13 +180,13 @@ def _learn(
                 for channel in range(3):
                     change += (float(image[y, x, channel]) - float(previous[y, x, channel])) ** 2
                     mean[y, x, channel] *= 1 + rate * (exposure - 1)
-                still[y, x] = still[y, x] + step if change / 3 < MIN_CONTRAST**2 else 0.0
-                if still[y, x] > ABSORB_SECONDS:
+                still[y, x] = still[y, x] + step if change / 3 < _MIN_CONTRAST**2 else 0.0
+                if still[y, x] > _ABSORB_SECONDS:
                     for channel in range(3):
                         mean[y, x, channel] = image[y, x, channel]
             else:
                 for channel in range(3):
                     change += (image[y, x, channel] - exposure * mean[y, x, channel]) ** 2
                     mean[y, x, channel] += rate * (image[y, x, channel] - mean[y, x, channel])
-                noise[y, x] += rate * (min(change / 3, MIN_CONTRAST**2) - noise[y, x])
+                noise[y, x] += rate * (min(change / 3, _MIN_CONTRAST**2) - noise[y, x])
                 still[y, x] = 0.0

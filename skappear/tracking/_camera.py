@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._validation import check_time
 from ..geometry import as_frame, to_bgr, to_grey
 from ._parts import THUMBNAIL, Scene
 
@@ -54,10 +55,7 @@ class Camera:
     def _next_time(self, time: float | None) -> float:
         if time is None:
             return 0.0 if self._time is None else self._time + 1 / self.frame_rate
-        if not math.isfinite(time):
-            raise ValueError(f"time must be a finite number of seconds; got {time}.")
-        if self._time is not None and time < self._time:
-            raise ValueError(f"time must not go backwards; got {time} s after {self._time} s.")
+        check_time(time, self._time)
         return float(time)
 
 

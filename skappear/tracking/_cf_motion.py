@@ -45,14 +45,12 @@ class CFMotion:
 
     def predict(self, time: float) -> tuple[np.ndarray, float]:
         ahead = time - self._time
-        coasted, decayed = (
-            _COAST_SECONDS * math.tanh(ahead / _COAST_SECONDS),
-            math.expm1(-ahead / _RESIDUAL_SECONDS),
-        )
+        coasted = _COAST_SECONDS * math.tanh(ahead / _COAST_SECONDS)
+        decayed = math.expm1(-ahead / _RESIDUAL_SECONDS)
         right, down, larger = (self._slope * coasted + self._residual * decayed).tolist()
         growth = math.exp(_GROWTH * min(max(larger, -_MOST_GROWTH), _MOST_GROWTH))
         x, y, w, h, angle = self._window.tolist()
-        size = math.sqrt(w * h) * growth
+        size = window_size(self._window) * growth
         jitter = size * math.sqrt(self._variance * max(ahead * self._frame_rate, 1) + _LEAST_ERROR**2)
         wander = _WANDER * (size * ahead + math.hypot(right, down))
         return np.array([x + right, y + down, w * growth, h * growth, angle]), math.hypot(jitter, wander)
@@ -103,6 +101,7 @@ def _step_and_trust(ramp: ParametricFit) -> tuple[np.ndarray, np.ndarray]:
     """Return each coordinate's change in a frame, and the share of it to follow; x and y share one."""
     first, second = ramp.predict([0, 1])
     n_seen = np.count_nonzero(np.isfinite(ramp.samples[:, 0]))
+    # A ramp's variance is that of a uniform distribution over its rise.
     explained, unexplained = ((second - first) * n_seen) ** 2 / 12, ramp.noise**2
     explained[:2], unexplained[:2] = explained[0] + explained[1], unexplained[0] + unexplained[1]
     return second - first, explained / (explained + _DOUBT * unexplained)

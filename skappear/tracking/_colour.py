@@ -12,33 +12,33 @@ from ..geometry import crop, to_bgr
 from ._colour_kernels import blend, describe, peak, slide
 from ._parts import Appearance, Match, Prediction, Scene, Setup
 
-COLUMNS, ROWS = 14, 25
-FLANK = COLUMNS // 2
+_COLUMNS, _ROWS = 14, 25
+_FLANK = _COLUMNS // 2
 # Time constants of learning.
-TEMPLATE_SECONDS = 0.3
-WEIGHT_SECONDS = 1.0
-SIGNATURE_SECONDS = 8.0
+_TEMPLATE_SECONDS = 0.3
+_WEIGHT_SECONDS = 1.0
+_SIGNATURE_SECONDS = 8.0
 # The similarity expected of a target's next frame, until it is measured.
-FIRST_SIMILARITY = 0.8
+_FIRST_SIMILARITY = 0.8
 # The share of its usual similarity at which a target counts as half visible.
-HALF_VISIBLE = 0.62
+_HALF_VISIBLE = 0.62
 # The search reaches this many standard errors, and at least this many cells.
-SEARCH_REACH, MIN_MARGIN = 2.5, 4
+_SEARCH_REACH, _MIN_MARGIN = 2.5, 4
 # The log-likelihood of a perfect match over a window with nothing in common.
-LIKELIHOOD_RANGE = 25.0
+_LIKELIHOOD_RANGE = 25.0
 # The weight of a returning target's few new views beside its old signature.
-RETURN_WEIGHT = 0.3
-_COLUMN_CENTRES = (np.arange(COLUMNS) + 0.5) / COLUMNS - 0.5
+_RETURN_WEIGHT = 0.3
+_COLUMN_CENTRES = (np.arange(_COLUMNS) + 0.5) / _COLUMNS - 0.5
 
 
 def colour_signature(image: np.ndarray, window: np.ndarray) -> np.ndarray:
     """Return a unit vector for `window`. The dot product of two is near 0.8 for one person, 0.5 for two."""
-    return describe(_patch(image, window, FLANK, 0), FLANK)[0]
+    return describe(_patch(image, window, _FLANK, 0), _FLANK)[0]
 
 
 def signature_and_offset(image: np.ndarray, window: np.ndarray) -> tuple[np.ndarray, float]:
     """Return `colour_signature`, and how many pixels right of centre the colours that stand out lie."""
-    signature, weights = describe(_patch(image, window, FLANK, 0), FLANK)
+    signature, weights = describe(_patch(image, window, _FLANK, 0), _FLANK)
     profile = weights.sum(axis=0)
     return signature, float(window[2] * (profile @ _COLUMN_CENTRES) / profile.sum())
 
@@ -54,26 +54,26 @@ class ColourAppearance:
     pose = None
 
     def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
-        patch = _patch(scene.image, window, FLANK, 0)
-        self.signature, self.weights = describe(patch, FLANK)
-        self.template = patch[:, FLANK:-FLANK].astype(np.float32)
-        self._usual, self._n_views, self._step = FIRST_SIMILARITY, 1, 1 / setup.frame_rate
+        patch = _patch(scene.image, window, _FLANK, 0)
+        self.signature, self.weights = describe(patch, _FLANK)
+        self.template = patch[:, _FLANK:-_FLANK].astype(np.float32)
+        self._usual, self._n_views, self._step = _FIRST_SIMILARITY, 1, 1 / setup.frame_rate
 
     def score(self, scene: Scene, windows: np.ndarray) -> np.ndarray:
         similarities = [self.similarity(scene, window) for window in windows]
-        return LIKELIHOOD_RANGE * np.array(similarities)
+        return _LIKELIHOOD_RANGE * np.array(similarities)
 
     def confidence(self, scene: Scene, window: np.ndarray) -> float:
         return self.to_confidence(self.similarity(scene, window))
 
     def learn(self, scene: Scene, window: np.ndarray) -> None:
-        patch = _patch(scene.image, window, FLANK, 0)
-        signature, weights = describe(patch, FLANK)
+        patch = _patch(scene.image, window, _FLANK, 0)
+        signature, weights = describe(patch, _FLANK)
         self._n_views += 1
-        quickly, steadily = self._rate(TEMPLATE_SECONDS), self._rate(WEIGHT_SECONDS)
+        quickly, steadily = self._rate(_TEMPLATE_SECONDS), self._rate(_WEIGHT_SECONDS)
         similarity = blend(patch, weights, self.template, self.weights, quickly, steadily)
         self._usual += steadily * (similarity - self._usual)
-        self.signature += self._rate(SIGNATURE_SECONDS) * (signature - self.signature)
+        self.signature += self._rate(_SIGNATURE_SECONDS) * (signature - self.signature)
         self.signature /= math.sqrt(self.signature @ self.signature)
 
     def similarity(self, scene: Scene, window: np.ndarray, within: np.ndarray | None = None) -> float:
@@ -81,24 +81,24 @@ class ColourAppearance:
         weights = self.weights
         if within is not None:
             weights = np.zeros_like(weights)
-            part = _cells(window, within, 1, ROWS), _cells(window, within, 0, COLUMNS)
+            part = _cells(window, within, 1, _ROWS), _cells(window, within, 0, _COLUMNS)
             weights[part] = self.weights[part]
         return float(slide(_patch(scene.image, window, 0, 0), self.template, weights)[0, 0])
 
     def share_within(self, window: np.ndarray, other: np.ndarray) -> float:
         """Return the share of the target at `window` that lies within the window `other`."""
-        part = _cells(window, other, 1, ROWS), _cells(window, other, 0, COLUMNS)
+        part = _cells(window, other, 1, _ROWS), _cells(window, other, 0, _COLUMNS)
         return float(self.weights[part].sum() / self.weights.sum())
 
     def absorb(self, earlier: "ColourAppearance") -> None:
         """Take in the signature that was learned of the same target before."""
-        self.signature = earlier.signature + RETURN_WEIGHT * self.signature
+        self.signature = earlier.signature + _RETURN_WEIGHT * self.signature
         self.signature /= math.sqrt(self.signature @ self.signature)
         self._n_views += earlier._n_views
 
     def to_confidence(self, similarity: float) -> float:
         """Turn a similarity into a confidence, by how alike this target's frames usually are."""
-        margin = (similarity / max(self._usual, 0.1) - HALF_VISIBLE) / (1 - HALF_VISIBLE)
+        margin = (similarity / max(self._usual, 0.1) - _HALF_VISIBLE) / (1 - _HALF_VISIBLE)
         return min(max((1 + margin) / 2, 0.0), 1.0)
 
     def _rate(self, seconds: float) -> float:
@@ -115,10 +115,10 @@ class ColourSearch:
         if not isinstance(appearance, ColourAppearance):
             raise TypeError(f"ColourSearch needs a ColourAppearance; got {type(appearance).__name__}.")
         window = prediction.window.copy()
-        cell_width, cell_height = window[2] / COLUMNS, window[3] / ROWS
+        cell_width, cell_height = window[2] / _COLUMNS, window[3] / _ROWS
         across, down = prediction.spread / cell_width, prediction.spread / cell_height
-        margin_across = min(max(round(SEARCH_REACH * across), MIN_MARGIN), COLUMNS)
-        margin_down = min(max(round(SEARCH_REACH * down), MIN_MARGIN), COLUMNS // 2)
+        margin_across = min(max(round(_SEARCH_REACH * across), _MIN_MARGIN), _COLUMNS)
+        margin_down = min(max(round(_SEARCH_REACH * down), _MIN_MARGIN), _COLUMNS // 2)
         patch = _patch(scene.image, window, margin_across, margin_down)
         similarities = slide(patch, appearance.template, appearance.weights)
         right, below, similarity = peak(similarities, across, down)
@@ -130,9 +130,9 @@ class ColourSearch:
 def _patch(image: np.ndarray, window: np.ndarray, across: int, down: int) -> np.ndarray:
     """Return the window's cells, with a margin of more cells on each side."""
     x, y, w, h, _ = window.tolist()
-    columns, rows = COLUMNS + 2 * across, ROWS + 2 * down
+    columns, rows = _COLUMNS + 2 * across, _ROWS + 2 * down
     return to_bgr(
-        crop(image, (x, y, w * columns / COLUMNS, h * rows / ROWS, 0.0), (columns, rows), max_samples=2)
+        crop(image, (x, y, w * columns / _COLUMNS, h * rows / _ROWS, 0.0), (columns, rows), max_samples=2)
     )
 
 

@@ -6,22 +6,22 @@ import numpy as np
 
 from .._kernel import kernel
 
-STRIPES = 5
-LUMA_BINS, CHROMA_BINS = 8, 5
-N_BINS = LUMA_BINS * CHROMA_BINS**2
+_STRIPES = 5
+_LUMA_BINS, _CHROMA_BINS = 8, 5
+_N_BINS = _LUMA_BINS * _CHROMA_BINS**2
 # Two colours this far apart, in grey levels over the three channels, have nothing in common.
-COLOUR_REACH = 70.0
+_COLOUR_REACH = 70.0
 # The share of its weight that a cell keeps however much it changes.
-MIN_STEADINESS = 0.1
-# The similarity charged for a shift is `SHIFT_COST * log(1 + squared spreads / SHIFT_TAILS)`.
-SHIFT_COST, SHIFT_TAILS = 0.03, 2.0
+_MIN_STEADINESS = 0.1
+# The similarity charged for a shift is `_SHIFT_COST * log(1 + squared spreads / _SHIFT_TAILS)`.
+_SHIFT_COST, _SHIFT_TAILS = 0.03, 2.0
 
 
 @kernel
 def _chroma_bin(difference: float, luma: float) -> float:
     """Spread weak tints over most of the bins, since clothes are seldom vivid."""
     tint = 8 * difference / (luma + 30)
-    return (tint / (1 + abs(tint)) + 1) / 2 * (CHROMA_BINS - 1)
+    return (tint / (1 + abs(tint)) + 1) / 2 * (_CHROMA_BINS - 1)
 
 
 @kernel
@@ -32,7 +32,7 @@ def describe(patch: np.ndarray, flank: int) -> tuple[np.ndarray, np.ndarray]:
     each cell's weight. In both, colours count less the more common they are in the flanks.
     """
     rows, columns = patch.shape[0], patch.shape[1] - 2 * flank
-    stripes, around = np.zeros((STRIPES, N_BINS), np.float32), np.zeros(N_BINS, np.float32)
+    stripes, around = np.zeros((_STRIPES, _N_BINS), np.float32), np.zeros(_N_BINS, np.float32)
     weights, nearest = np.empty((rows, columns), np.float32), np.empty((rows, columns), np.int64)
     for column in range(-flank, columns + flank):
         inside = 0 <= column < columns
@@ -41,30 +41,29 @@ def describe(patch: np.ndarray, flank: int) -> tuple[np.ndarray, np.ndarray]:
             blue, green = float(patch[row, column + flank, 0]), float(patch[row, column + flank, 1])
             red = float(patch[row, column + flank, 2])
             luma = (blue + green + red) / 3
-            y = math.sqrt(luma / 256) * (LUMA_BINS - 1)
+            y = math.sqrt(luma / 256) * (_LUMA_BINS - 1)
             u, v = _chroma_bin(red - green, luma), _chroma_bin(blue - (red + green) / 2, luma)
             for corner in range(8):
                 i, j, k = int(y) + (corner >> 2), int(u) + (corner >> 1 & 1), int(v) + (corner & 1)
                 share = (1 - abs(y - i)) * (1 - abs(u - j)) * (1 - abs(v - k))
-                index = (i * CHROMA_BINS + j) * CHROMA_BINS + k
+                index = (i * _CHROMA_BINS + j) * _CHROMA_BINS + k
                 if inside:
-                    stripes[row * STRIPES // rows, index] += share * centrality
+                    stripes[row * _STRIPES // rows, index] += share * centrality
                 else:
                     around[index] += share / (2 * flank * rows)
             if inside:
                 weights[row, column] = centrality
-                nearest[row, column] = (int(y + 0.5) * CHROMA_BINS + int(u + 0.5)) * CHROMA_BINS + int(
-                    v + 0.5
-                )
-    total, ownership, mass = stripes.sum(), np.empty(N_BINS, np.float32), 0.0
-    for index in range(N_BINS):
+                i, j, k = int(y + 0.5), int(u + 0.5), int(v + 0.5)
+                nearest[row, column] = (i * _CHROMA_BINS + j) * _CHROMA_BINS + k
+    total, ownership, mass = stripes.sum(), np.empty(_N_BINS, np.float32), 0.0
+    for index in range(_N_BINS):
         within = stripes[:, index].sum() / total
         ownership[index] = (within / (within + around[index] + 1e-9)) ** 2
         mass += within * total * ownership[index]
-    signature = np.empty(STRIPES * N_BINS, np.float32)
-    for stripe in range(STRIPES):
-        for index in range(N_BINS):
-            signature[stripe * N_BINS + index] = math.sqrt(stripes[stripe, index] * ownership[index] / mass)
+    signature = np.empty(_STRIPES * _N_BINS, np.float32)
+    for stripe in range(_STRIPES):
+        for index in range(_N_BINS):
+            signature[stripe * _N_BINS + index] = math.sqrt(stripes[stripe, index] * ownership[index] / mass)
     for row in range(rows):
         for column in range(columns):
             weights[row, column] *= ownership[nearest[row, column]]
@@ -84,7 +83,7 @@ def slide(patch: np.ndarray, template: np.ndarray, weights: np.ndarray) -> np.nd
                 planes[channel, row * stride + column] = patch[row, column, channel]
     # One flat run covers every shift, so that the inner loop is long enough to vectorise.
     length = (n_down - 1) * stride + n_across
-    sums, reach, total = np.zeros(n_down * stride, np.float32), np.float32(COLOUR_REACH**2), 1e-9
+    sums, reach, total = np.zeros(n_down * stride, np.float32), np.float32(_COLOUR_REACH**2), 1e-9
     for row in range(rows):
         for column in range(columns):
             weight, start = weights[row, column], row * stride + column
@@ -124,9 +123,9 @@ def blend(
                 change = patch[row, column + flank, channel] - template[row, column, channel]
                 template[row, column, channel] += rate * change
                 distance += change * change
-            similarity, weight = max(1 - distance / COLOUR_REACH**2, 0.0), weights[row, column]
+            similarity, weight = max(1 - distance / _COLOUR_REACH**2, 0.0), weights[row, column]
             matched, total = matched + weight * similarity, total + weight
-            steadiness = MIN_STEADINESS + (1 - MIN_STEADINESS) * similarity
+            steadiness = _MIN_STEADINESS + (1 - _MIN_STEADINESS) * similarity
             weights[row, column] += weight_rate * (seen[row, column] * steadiness - weight)
     return matched / total
 
@@ -142,7 +141,7 @@ def peak(similarity: np.ndarray, spread_across: float, spread_down: float) -> tu
     for row in range(1, n_down - 1):
         for column in range(1, n_across - 1):
             across, down = (column - n_across // 2) / spread_across, (row - n_down // 2) / spread_down
-            cost = SHIFT_COST * math.log1p((across**2 + down**2) / SHIFT_TAILS)
+            cost = _SHIFT_COST * math.log1p((across**2 + down**2) / _SHIFT_TAILS)
             if similarity[row, column] - cost > best:
                 best, top, left = similarity[row, column] - cost, row, column
     value = similarity[top, left]
@@ -153,4 +152,5 @@ def peak(similarity: np.ndarray, spread_across: float, spread_down: float) -> tu
 
 @kernel
 def _vertex(before: float, middle: float, after: float) -> float:
+    """Return where, within half a cell, the parabola through three similarities is highest."""
     return min(max(0.5 * (after - before) / max(2 * middle - before - after, 1e-6), -0.5), 0.5)

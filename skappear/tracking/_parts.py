@@ -7,8 +7,13 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
+from sklearn.utils import check_random_state
 
-TARGETS = ("face", "person", "object")
+from .._validation import check_choice, check_positive
+
+Seed = int | np.random.RandomState | None
+
+_TARGETS = ("face", "person", "object")
 # Width and height in pixels, whatever the frame's shape.
 THUMBNAIL = (192, 144)
 
@@ -20,6 +25,14 @@ class Setup:
     target: str
     frame_rate: float
     random: np.random.Generator
+
+
+def make_setup(target: str, frame_rate: float, random_state: Seed) -> Setup:
+    """Check the parameters that every tracker has."""
+    check_choice(target, "target", _TARGETS)
+    check_positive(frame_rate, "frame_rate")
+    seed = check_random_state(random_state).randint(2**31 - 1)
+    return Setup(target, float(frame_rate), np.random.default_rng(seed))
 
 
 @dataclass(frozen=True)

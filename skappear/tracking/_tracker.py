@@ -11,28 +11,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_random_state
 
-from .._validation import check_choice, check_positive
+from .._validation import check_choice
 from ..geometry import as_box, as_frame, box_to_window, is_image
 from ._camera import Camera
 from ._configurations import CONFIGURATIONS
-from ._parts import TARGETS, Appearance, Match, Motion, Parts, Search, Setup
+from ._parts import Appearance, Match, Motion, Parts, Search, Seed, make_setup
 from ._target import Target, Track
 
 Frames = np.ndarray | Iterable[np.ndarray]
-Seed = int | np.random.RandomState | None
 
 # Marks the end of the frames. None cannot: it is a bad frame, with an error of its own.
 _END = np.empty(0)
-
-
-def make_setup(target: str, frame_rate: float, random_state: Seed) -> Setup:
-    """Check the parameters that every tracker has."""
-    check_choice(target, "target", TARGETS)
-    check_positive(frame_rate, "frame_rate")
-    seed = check_random_state(random_state).randint(2**31 - 1)
-    return Setup(target, float(frame_rate), np.random.default_rng(seed))
 
 
 class ManifoldTracker(BaseEstimator):

@@ -17,11 +17,16 @@ from ._gait import Gait
 from ._memory import Memory
 from ._palette import Palette
 
-# Seconds between lessons. Rates are for each 1/25 s, up to _MOST_WEIGHT of them in one lesson.
+# Rates are for each frame at this many a second.
+_USUAL_FRAME_RATE = 25
+# Seconds between lessons, and the most such frames that one lesson counts as.
 _LESSON_INTERVAL, _MOST_WEIGHT = 0.07, 3.0
 _VIEW_RATE, _COLOUR_RATE, _USUAL_RATE = 0.02, 0.04, 0.015
 # Caution fades as the background moves past and averages out of the views.
 _CAUTION_SECONDS, _LEAST_CAUTION = 1.0, 0.1
+# The core's share of the response is this many times the caution.
+_CORE_GAIN = 1.5
+# Conjugate-gradient steps in a lesson.
 _FIRST_STEPS, _STEPS = 20, 2
 # The share of the filter that is aimed at the remembered poses and not at the recent views.
 _MEMORY_SHARE = 0.35
@@ -31,6 +36,11 @@ _FACE_SHARE = 0.2
 # nudged by this share of its size so as to sample other pixels.
 _NUDGE = 0.02
 _FIRST_FLATTERY = np.array([0.9, 0.65, 1.0, 0.93, 1.0])
+# Cues are bounded, so that no single one decides: as ratios to the usual, and likeness as a difference.
+_LEAST_RATIO, _MOST_RATIO = 0.05, 1.2
+_LEAST_LIKENESS, _MOST_LIKENESS = -1.5, 0.2
+# The gait learns only from sightings that are trusted more than this.
+_GAIT_TRUST = 0.5
 
 
 @dataclass(frozen=True)
@@ -84,9 +94,8 @@ class ContrastAppearance:
         self.memory = Memory(self.grid, self.manifold)
         self._rule = RULES[setup.target].staying
         self._gait = Gait(setup.frame_rate) if self.gait and setup.target == "person" else None
-        self._face = (
-            FaceViews(scene.image, window, self.grid) if self.face_prior and setup.target == "face" else None
-        )
+        has_prior = self.face_prior and setup.target == "face"
+        self._face = FaceViews(scene.image, window, self.grid) if has_prior else None
         area = Area(scene.image, window, self.grid)
         view = self.grid.see(scene.image, window, area.level)
         self._level, self._recent = area.level.copy(), np.zeros_like(view)
@@ -106,14 +115,14 @@ class ContrastAppearance:
 
     def learn(self, scene: Scene, window: np.ndarray) -> None:
         chosen, self._chosen = self._chosen, None
-        sighting, trust = (
-            chosen if chosen and chosen[0].window is window else (self._sight(scene, window), 1.0)
-        )
-        if self._gait and trust > 0.5:
+        if chosen is None or chosen[0].window is not window:
+            chosen = self._sight(scene, window), 1.0
+        sighting, trust = chosen
+        if self._gait and trust > _GAIT_TRUST:
             self._gait.learn(scene.time, sighting.view)
         elapsed = scene.time - self._lesson_time
         if trust > 0 and elapsed >= _LESSON_INTERVAL:
-            self._lesson_time, weight = scene.time, trust * min(elapsed * 25, _MOST_WEIGHT)
+            self._lesson_time, weight = scene.time, trust * min(elapsed * _USUAL_FRAME_RATE, _MOST_WEIGHT)
             self._usual += self._rate(_USUAL_RATE * weight) * (sighting.measures - self._usual)
             self._take_lesson(sighting, weight)
 
@@ -136,9 +145,8 @@ class ContrastAppearance:
             # The core's peak is lower. Making up only part of that leaves more say to the colours.
             mean = self._recent - self._level
             whole, core = (max(float(np.vdot(mean, f.weights)), 1e-6) for f in (self.filter, self._core))
-            scores += min(1.5 * self.caution, 1) * (
-                math.sqrt(whole / core) * self._core.respond(area) - scores
-            )
+            core_scores = math.sqrt(whole / core) * self._core.respond(area)
+            scores += min(_CORE_GAIN * self.caution, 1) * (core_scores - scores)
         return scores
 
     def judge(
@@ -155,13 +163,14 @@ class ContrastAppearance:
                 self._face.agreements(view).max() if self._face else 0.0,
             ]
         )
-        now, usual = measures.tolist(), self._usual.tolist()
+        match, likeness, colour, identity, face = measures.tolist()
+        usual_match, usual_likeness, usual_colour, usual_identity, usual_face = self._usual.tolist()
         cues = Cues(
-            match=_log_ratio(now[0], usual[0]),
-            likeness=min(max(now[1] - usual[1], -1.5), 0.2),
-            colour=_log_ratio(now[2], usual[2]),
-            identity=_log_ratio(now[3], usual[3]),
-            face=now[4] - usual[4],
+            match=_log_ratio(match, usual_match),
+            likeness=min(max(likeness - usual_likeness, _LEAST_LIKENESS), _MOST_LIKENESS),
+            colour=_log_ratio(colour, usual_colour),
+            identity=_log_ratio(identity, usual_identity),
+            face=face - usual_face,
             gait=self._gait.agreement(scene.time, view) if self._gait else 0.0,
             youth=1 / (self._n_lessons + 1),
         )
@@ -193,9 +202,8 @@ class ContrastAppearance:
         for contrast in [self.filter, self._core] if self.caution > _LEAST_CAUTION else [self.filter]:
             contrast.learn_background(area, rate)
             contrast.solve(aim, mask, _FIRST_STEPS if is_first else _STEPS)
-        self.caution *= math.exp(-weight / 25 / _CAUTION_SECONDS)
+        self.caution *= math.exp(-weight / _USUAL_FRAME_RATE / _CAUTION_SECONDS)
 
 
 def _log_ratio(value: float, usual: float) -> float:
-    """Bounded, so that no single cue decides."""
-    return math.log(min(max(value / max(usual, 1e-6), 0.05), 1.2))
+    return math.log(min(max(value / max(usual, 1e-6), _LEAST_RATIO), _MOST_RATIO))

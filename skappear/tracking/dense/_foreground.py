@@ -19,7 +19,12 @@ _LEAST_SHARE, _CORE, _SHARE_SECONDS = 0.2, 0.7, 0.67
 BYSTANDER = 5.0
 # Foreground inherits from what lay within this many target sizes a second of it, this many seconds ago.
 _SPEED, _TRACE_SECONDS = 0.8, 0.15
+# The weight of a pixel's own remoteness beside what it inherits.
 _NEWBORN_WEIGHT = 0.01
+# Foreground within this many boxes of the last sighting is the target's own, and no bystander.
+_OWN_REACH = 1.2
+# A window with no foreground counts as having this share of the usual.
+_LEAST_MOVEMENT = 0.1
 
 
 def thumbnail_scale(scene: Scene) -> np.ndarray:
@@ -86,7 +91,7 @@ class Foreground:
         """Return the log of the window's share of foreground over the target's usual one."""
         if self.mask is None:
             return 0.0
-        return math.log(min(max(self._share(window) / self._usual_share, 0.1), 1.0))
+        return math.log(min(max(self._share(window) / self._usual_share, _LEAST_MOVEMENT), 1.0))
 
     def within(self, block: tuple[float, ...], side: int) -> np.ndarray | None:
         """Return the foreground in the window `block`, `side` pixels square."""
@@ -104,13 +109,12 @@ class Foreground:
             return remoteness
         if self._trace is None:
             bystanders = self._before * BYSTANDER
-            bystanders[thumbnail_block(self._seen_at, self._scale, 1.2)] = 0
+            bystanders[thumbnail_block(self._seen_at, self._scale, _OWN_REACH)] = 0
             self._trace = bystanders, self._before
         reach = math.ceil(_SPEED * math.sqrt(np.prod(self._seen_at[2:4] * self._scale)) / self._frame_rate)
         total, weight = (cv2.blur(values, (2 * reach + 1, 2 * reach + 1)) for values in self._trace)
-        inherited = (total + _NEWBORN_WEIGHT * np.minimum(remoteness, BYSTANDER - 1)) / (
-            weight + _NEWBORN_WEIGHT
-        )
+        newborn = _NEWBORN_WEIGHT * np.minimum(remoteness, BYSTANDER - 1)
+        inherited = (total + newborn) / (weight + _NEWBORN_WEIGHT)
         moving, fading = self.mask > 0, math.exp(-1 / self._frame_rate / _TRACE_SECONDS)
         # Cleared once faint, before it decays into slow, subnormal numbers.
         kept = (weight > 1e-6) * np.float32(fading)

@@ -17,7 +17,7 @@ _VELOCITY_RATE, _MOST_HEADING = 1 / 3, 0.5
 
 
 class Lead:
-    """Positions and velocities here have the camera's motion removed.
+    """A candidate for the hidden target. Its positions and velocities have the camera's motion removed.
 
     It `is_unbroken` if it has been the same thing ever since the target was last visible.
     """
@@ -59,8 +59,6 @@ class Lead:
         if step @ step > (_SAME * window_size(window)) ** 2:
             return None
         velocity = step / max(scene.time - self._time, 1e-3)
-        return (
-            velocity
-            if self._velocity is None
-            else self._velocity + _VELOCITY_RATE * (velocity - self._velocity)
-        )
+        if self._velocity is None:
+            return velocity
+        return self._velocity + _VELOCITY_RATE * (velocity - self._velocity)

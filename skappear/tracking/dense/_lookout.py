@@ -15,6 +15,10 @@ _REMOTENESS_COST, _VISIT_COST = 0.7, 1.5
 _MOST_VISITS, _VISIT_SECONDS = 3, 1.0
 # Where the foreground is known: the worth added to a moving pixel, and the share left to a still one.
 _MOVING_BONUS, _STILL_SHARE = 0.2, 0.25
+# Colour contrast is that of a core less a share of its surroundings, each as (width, height) in boxes.
+_CORE, _AROUND, _AROUND_SHARE, _LEAST_CONTRAST = (0.7, 0.8), (2, 1.5), 0.7, 0.02
+# In boxes: what one visit covers, and the part whose foreground is traced.
+_VISITED, _TRACED = 2.0, 0.7
 
 
 def remoteness(distance: float | np.ndarray) -> np.ndarray:
@@ -42,15 +46,14 @@ class Lookout:
         if self._moving is not None:
             likely = _STILL_SHARE * likely + self._moving * ((1 - _STILL_SHARE) * likely + _MOVING_BONUS)
         w, h = np.maximum(prediction.window[2:4] * self._scale, 1).tolist()
-        core = cv2.blur(likely, (math.ceil(0.7 * w), math.ceil(0.8 * h)))
-        around = cv2.blur(likely, (math.ceil(2 * w), math.ceil(1.5 * h)))
-        contrast = np.maximum(core - 0.7 * around, 0) + 0.02
+        core = cv2.blur(likely, (math.ceil(_CORE[0] * w), math.ceil(_CORE[1] * h)))
+        around = cv2.blur(likely, (math.ceil(_AROUND[0] * w), math.ceil(_AROUND[1] * h)))
+        contrast = np.maximum(core - _AROUND_SHARE * around, 0) + _LEAST_CONTRAST
         self._promise = 2 * np.log(contrast) - _REMOTENESS_COST * self._remoteness
+        # Both are held above zero, or old visits would decay into slow, subnormal numbers.
         fading = math.exp(max((self._time - scene.time) / _VISIT_SECONDS, -10))
-        self._visits, self._time = (
-            np.clip(self._visits * fading, 1e-6, _MOST_VISITS * _VISIT_COST),
-            scene.time,
-        )
+        self._visits = np.clip(self._visits * fading, 1e-6, _MOST_VISITS * _VISIT_COST)
+        self._time = scene.time
 
     def propose(self, prediction: Prediction) -> np.ndarray:
         """Return the most promising window."""
@@ -61,12 +64,12 @@ class Lookout:
 
     def visit(self, window: np.ndarray) -> None:
         """Note that the surroundings of `window` have been searched."""
-        self._visits[thumbnail_block(window, self._scale, 2.0)] += _VISIT_COST
+        self._visits[thumbnail_block(window, self._scale, _VISITED)] += _VISIT_COST
 
     def traced_remoteness(self, window: np.ndarray) -> float | None:
         """Return the mean remoteness of the foreground in `window`, or None if it holds none."""
         if self._moving is None:
             return None
-        block = thumbnail_block(window, self._scale, 0.7)
+        block = thumbnail_block(window, self._scale, _TRACED)
         values = self._remoteness[block][self._moving[block] > 0]
         return float(values.mean()) if values.size else None

@@ -23,6 +23,7 @@ class Memory:
         n_poses, n_components = (_POSES, _COMPONENTS) if has_poses else (1, 1)
         self.manifold = OnlinePoseManifold(n_poses, n_components, n_spare=0, forgetting=_FORGETTING)
         across, down = grid.radii(*grid.view)
+        # Cells count less towards the box's edge, but never for nothing: `mean_view` divides by this.
         self._inside = np.sqrt(np.maximum(1.2 - across**2 - down**2, 0)) + 0.01
         self._waiting: deque[tuple[float, np.ndarray, np.ndarray, float]] = deque()
         self._n_views = 0
@@ -37,9 +38,8 @@ class Memory:
             _, view, signature, weight = self._waiting.popleft()
             self.manifold.partial_fit(self._row(view))
             self._n_views += 1
-            blend = self.signature + max(_SIGNATURE_RATE * weight, 1 / self._n_views) * (
-                signature - self.signature
-            )
+            rate = max(_SIGNATURE_RATE * weight, 1 / self._n_views)
+            blend = self.signature + rate * (signature - self.signature)
             self.signature = blend / np.linalg.norm(blend)
 
     def likeness(self, view: np.ndarray, level: np.ndarray) -> float:

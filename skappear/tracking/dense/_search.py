@@ -27,6 +27,8 @@ _SURE, _JUMP_COST = 3.0, 1.0
 _TRUST = (1.0, 4.0)
 # The areas searched in a frame while the target is hidden.
 _HIDDEN_AREAS = 3
+# The prediction gets an area of its own once it is this many target sizes from the lead.
+_APART = 0.5
 # A sudden jump alone must not outweigh a perfect match.
 _MOST_DISTANCE = 2.7
 # What was never out of the search's sight may simply have turned, and returns if its looks alone reach this.
@@ -102,14 +104,12 @@ class DenseSearch:
     ) -> tuple[float, Sighting]:
         """Look at the prediction, at the lead, and at the most promising places elsewhere."""
         self._lookout.survey(scene, prediction, appearance.palette, self._foreground)
-        found: list[tuple[float, Sighting]] = []
-        while len(found) < _HIDDEN_AREAS:
-            if not found:
-                window = lead.window(scene)
-            elif len(found) == 1 and math.dist(window[:2], prediction.window[:2]) > 0.5 * window_size(window):
-                window = prediction.window
-            else:
-                window = self._lookout.propose(prediction)
+        planned = [lead.window(scene)]
+        if math.dist(planned[0][:2], prediction.window[:2]) > _APART * window_size(planned[0]):
+            planned.append(prediction.window)
+        found = []
+        for _ in range(_HIDDEN_AREAS):
+            window = planned.pop(0) if planned else self._lookout.propose(prediction)
             sighting = self._look(scene, appearance, window, is_new=True)
             self._lookout.visit(sighting.window)
             found.append((self._weigh(scene, prediction, sighting, is_new=True), sighting))

@@ -25,6 +25,8 @@ _RESCALE = Probe((0.05, 0.05, 0.0), 1.0, 0.0)
 # Each probe of the aspect also takes it this share of the way back to the first box's.
 _ASPECT_SPRING = 0.07
 _LEAST_SIDE = 4.0
+# Seconds by which the angle's probes are out of step with the scale's, to spread the work over the frames.
+_ANGLE_DELAY = 0.05
 
 
 def vertex(before: float, middle: float, after: float) -> float:
@@ -41,8 +43,7 @@ class Shaper:
         self._least = np.minimum(window[2:4], _LEAST_SIDE)
         self._most = np.maximum(window[2:4], scene.image.shape[1::-1])
         self._probes = [_SCALE, _ASPECT, _ANGLE] if turns else [_SCALE, _ASPECT]
-        # Out of step with each other, to spread the work over the frames.
-        self._due = [scene.time + 0.05 * (probe == _ANGLE) for probe in self._probes]
+        self._due = [scene.time + _ANGLE_DELAY * (probe == _ANGLE) for probe in self._probes]
 
     def refine(
         self, scene: Scene, appearance: ContrastAppearance, window: np.ndarray, match: float, is_new: bool
@@ -56,9 +57,8 @@ class Shaper:
             )
             change += probe.gain * vertex(less, match, more) * step
             if probe == _ASPECT:
-                change[:2] -= np.multiply(
-                    (0.5, -0.5), _ASPECT_SPRING * math.log(window[2] / window[3] / self._aspect)
-                )
+                pull = _ASPECT_SPRING * math.log(window[2] / window[3] / self._aspect)
+                change[:2] -= pull / 2, -pull / 2
         shaped = _changed(window, change)
         shaped[2:4] = np.minimum(np.maximum(shaped[2:4], self._least), self._most)
         return shaped

@@ -11,16 +11,18 @@ from ._layers import covered_shares
 from ._member import Member, share_in_frame
 
 # A spare detection starts no track if it overlaps a visible target this much, or lies this far inside one.
-DUPLICATE_IOU = 0.3
-DUPLICATE_COVER = 0.7
+_DUPLICATE_IOU = 0.3
+_DUPLICATE_COVER = 0.7
 # A newcomer gets an id after detections for this long, their scores summing to between these limits.
-CONFIRM_SECONDS = 0.3
-SURE_SCORE, MAX_EVIDENCE = 0.9, 3.5
+_CONFIRM_SECONDS = 0.3
+_SURE_SCORE, _MAX_EVIDENCE = 0.9, 3.5
 # Log odds that a newcomer is someone hidden: new people mostly come in at the frame's sides.
-INNER_RETURN_ODDS, EDGE_RETURN_ODDS = 1.0, -1.0
+_INNER_RETURN_ODDS, _EDGE_RETURN_ODDS = 1.0, -1.0
+# A newcomer is at the edge unless its window, three times as wide and half as tall, lies in the frame.
+_EDGE_PROBE, _WHOLLY_IN_FRAME = (1, 1, 3, 0.5, 1), 0.99
 # With the detector silent for this long, the single tracker's parts take over.
-SOLO_SECONDS = 1.0
-MAX_REMEMBERED = 200
+_SOLO_SECONDS = 1.0
+_MAX_REMEMBERED = 200
 
 
 class Crowd:
@@ -41,7 +43,7 @@ class Crowd:
             member.doubt(scene)
         for member, cover in zip(self.members, covered_shares(scene, self.members), strict=True):
             member.settle(scene, cover)
-            if scene.time - self._detector.last_run > SOLO_SECONDS and cover == 0 and not member.missed:
+            if scene.time - self._detector.last_run > _SOLO_SECONDS and cover == 0 and not member.missed:
                 member.go_solo(scene)
         self._start(scene, spare)
         self._confirm(scene)
@@ -96,16 +98,15 @@ class Crowd:
         # Face detectors seldom see what is not there.
         if self.setup.target == "face":
             return True
-        if member.n_detections == 1 and member.evidence >= (1.0 if self._n_ids else SURE_SCORE):
+        if member.n_detections == 1 and member.evidence >= (1.0 if self._n_ids else _SURE_SCORE):
             return True
-        return member.evidence >= min(
-            max(CONFIRM_SECONDS / self._detector.interval, SURE_SCORE), MAX_EVIDENCE
-        )
+        n_runs = _CONFIRM_SECONDS / self._detector.interval
+        return member.evidence >= min(max(n_runs, _SURE_SCORE), _MAX_EVIDENCE)
 
     def _forget(self, scene: Scene) -> None:
         gone = [m for m in self.members if m.target.status == "lost"]
         gone.sort(key=lambda member: member.target.last_seen)
-        surplus = set(gone[:-MAX_REMEMBERED])
+        surplus = set(gone[:-_MAX_REMEMBERED])
         self.members = [
             member
             for member in self.members
@@ -122,8 +123,8 @@ def _signatures(members: list[Member]) -> np.ndarray:
 def _return_odds(scene: Scene, hidden: list[Member], newcomers: list[Member]) -> np.ndarray:
     """Return the log odds that each newcomer is each hidden member, by all of the newcomer's views."""
     windows = np.array([member.target.window for member in newcomers])
-    at_edge = [share_in_frame(window * (1, 1, 3, 0.5, 1), scene) < 0.99 for window in windows]
-    by_place = np.where(at_edge, EDGE_RETURN_ODDS, INNER_RETURN_ODDS)
+    at_edge = [share_in_frame(window * _EDGE_PROBE, scene) < _WHOLLY_IN_FRAME for window in windows]
+    by_place = np.where(at_edge, _EDGE_RETURN_ODDS, _INNER_RETURN_ODDS)
     priors = np.where([[member.departed] for member in hidden], DEPARTED_ODDS, by_place)
     return priors + log_odds(hidden, windows, _signatures(hidden) @ _signatures(newcomers).T)
 
@@ -131,4 +132,4 @@ def _return_odds(scene: Scene, hidden: list[Member], newcomers: list[Member]) ->
 def _is_duplicate(window: np.ndarray, others: list[np.ndarray]) -> bool:
     boxes = to_boxes(np.array([window, *others]))
     inside = intersection(boxes[0], boxes[1:]) / (window[2] * window[3])
-    return bool(np.any((iou(boxes[0], boxes[1:]) > DUPLICATE_IOU) | (inside > DUPLICATE_COVER)))
+    return bool(np.any((iou(boxes[0], boxes[1:]) > _DUPLICATE_IOU) | (inside > _DUPLICATE_COVER)))

@@ -10,15 +10,15 @@ from ...geometry import MAX_FRAME_SIDE, box_to_window, intersection
 from .._colour import signature_and_offset
 from .._parts import Scene, Setup
 
-MAX_DETECTIONS = 2000
+_MAX_DETECTIONS = 2000
 # A standing person's width over their height, and the most that a width is moved towards it, in logs.
-PERSON_ASPECT = 0.39
-MAX_CORRECTION = 0.25
+_PERSON_ASPECT = 0.39
+_MAX_CORRECTION = 0.25
 # Widths that change this much between a target's detections, in logs, are half trusted.
-HALF_TRUSTED_JITTER = 0.04
-JITTER_SAMPLES = 200
+_HALF_TRUSTED_JITTER = 0.04
+_JITTER_SAMPLES = 200
 # The colours are weighted towards the middle of the box, so their centroid understates an offset.
-CENTRING = 1.5
+_CENTRING = 1.5
 
 
 def as_detections(detections: ArrayLike) -> np.ndarray:
@@ -32,8 +32,8 @@ def as_detections(detections: ArrayLike) -> np.ndarray:
         return np.empty((0, 5))
     if rows.ndim != 2 or rows.shape[1] not in (4, 5):
         raise ValueError(f"{wanted}; got shape {rows.shape}.")
-    if len(rows) > MAX_DETECTIONS:
-        raise ValueError(f"A frame is limited to {MAX_DETECTIONS} detections; got {len(rows)}.")
+    if len(rows) > _MAX_DETECTIONS:
+        raise ValueError(f"A frame is limited to {_MAX_DETECTIONS} detections; got {len(rows)}.")
     for faulty, fault in (
         (~np.isfinite(rows).all(axis=1), "holds NaN or infinity"),
         ((rows[:, 2:4] <= 0).any(axis=1), "has no width or height"),
@@ -81,7 +81,7 @@ class DetectorModel:
     @property
     def distrust(self) -> float:
         """From 0 for boxes that hold steady, to 1."""
-        return self._jitter**2 / (self._jitter**2 + HALF_TRUSTED_JITTER**2)
+        return self._jitter**2 / (self._jitter**2 + _HALF_TRUSTED_JITTER**2)
 
     def read(self, scene: Scene, detections: np.ndarray) -> list[Sighting]:
         """Return one run's detections that lie in the frame as sightings, the most confident first."""
@@ -94,14 +94,14 @@ class DetectorModel:
         sightings = []
         for *box, score in detections[np.argsort(-detections[:, 4], kind="stable")].tolist():
             window = box_to_window(box)
-            misfit = math.log(PERSON_ASPECT * box[3] / box[2])
-            window[2] *= math.exp(pull * MAX_CORRECTION * math.tanh(misfit / MAX_CORRECTION))
+            misfit = math.log(_PERSON_ASPECT * box[3] / box[2])
+            window[2] *= math.exp(pull * _MAX_CORRECTION * math.tanh(misfit / _MAX_CORRECTION))
             signature, offset = signature_and_offset(scene.image, window)
-            window[0] += pull * CENTRING * offset
+            window[0] += pull * _CENTRING * offset
             sightings.append(Sighting(window, min(max(score, 0.0), 1.0), box[2], signature))
         return sightings
 
     def learn(self, before: Sighting, after: Sighting) -> None:
         """Learn from two successive sightings of one target."""
-        self._n_samples = min(self._n_samples + 1, JITTER_SAMPLES)
+        self._n_samples = min(self._n_samples + 1, _JITTER_SAMPLES)
         self._jitter += (abs(math.log(after.width / before.width)) - self._jitter) / self._n_samples

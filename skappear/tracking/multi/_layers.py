@@ -10,11 +10,11 @@ from ._detections import to_boxes
 from ._member import Member
 
 # Boxes that share less than this of either are not examined: a box's edges are mostly background.
-MIN_OVERLAP = 0.25
+_MIN_OVERLAP = 0.25
 # Similarity credited to a target that the detector found, since it mostly finds the one in front.
-DETECTED_CREDIT = 0.2
+_DETECTED_CREDIT = 0.2
 # And to one whose feet are lower in the picture, by this share of a height or more.
-NEARER_CREDIT, NEARER_HEIGHTS = 0.1, 0.1
+_NEARER_CREDIT, _NEARER_HEIGHTS = 0.1, 0.1
 
 
 def covered_shares(scene: Scene, members: list[Member]) -> np.ndarray:
@@ -28,7 +28,7 @@ def covered_shares(scene: Scene, members: list[Member]) -> np.ndarray:
         return covers
     boxes = to_boxes(np.array(list(windows.values())))
     shares = intersection(boxes[:, None], boxes) / (boxes[:, 2:3] * boxes[:, 3:4])
-    colliding = np.argwhere(np.triu(np.maximum(shares, shares.T) > MIN_OVERLAP, 1))
+    colliding = np.argwhere(np.triu(np.maximum(shares, shares.T) > _MIN_OVERLAP, 1))
     for first, second in np.array(list(windows))[colliding].tolist():
         claims = [
             _claim(scene, members[one], windows[one], windows[other])
@@ -44,5 +44,5 @@ def _claim(scene: Scene, member: Member, window: np.ndarray, other: np.ndarray) 
     if not member.target.id:
         return 0.0
     lower = (window[1] + window[3] / 2 - other[1] - other[3] / 2) / min(window[3], other[3])
-    credit = DETECTED_CREDIT * member.detected + NEARER_CREDIT * math.tanh(lower / NEARER_HEIGHTS)
+    credit = _DETECTED_CREDIT * member.detected + _NEARER_CREDIT * math.tanh(lower / _NEARER_HEIGHTS)
     return member.appearance.similarity(scene, window, within=other) + credit

@@ -12,28 +12,28 @@ from ._detections import Sighting
 from ._motion import KalmanMotion
 
 # Once the detector has missed a hidden target, pixels look for it this long, and must be this sure.
-SEARCH_SECONDS = 0.5
-RETURN_CONFIDENCE = 0.7
+_SEARCH_SECONDS = 0.5
+_RETURN_CONFIDENCE = 0.7
 # Pixels alone carry a target that the detector misses for this long, or its age if that is less.
-CARRY_SECONDS = 1.5
+_CARRY_SECONDS = 1.5
 # Seconds in which the centre found by pixels, and the size, drift by one unsteady detection's error. The
 # gain is then that of a Kalman filter on a random walk.
-CENTRE_SECONDS = 1.2
-SIZE_SECONDS = 2.5
+_CENTRE_SECONDS = 1.2
+_SIZE_SECONDS = 2.5
 # Boxes of a steady size can still jump about.
-MIN_CENTRE_DISTRUST = 0.4
+_MIN_CENTRE_DISTRUST = 0.4
 # Pixels that disagree with a steady detection by this many widths have slipped.
-MAX_SLIP = 0.1
+_MAX_SLIP = 0.1
 # A target learns its looks while less than the first share is covered, and is hidden above the others.
-LEARN_COVER = 0.15
-HIDDEN_COVER = 0.6
-HIDDEN_COVER_IF_DETECTED = 0.75
+_LEARN_COVER = 0.15
+_HIDDEN_COVER = 0.6
+_HIDDEN_COVER_IF_DETECTED = 0.75
 # A target has left if less than this share is in the frame, by a forecast this fresh.
-MIN_IN_FRAME = 0.6
-DEPARTURE_SECONDS = 1.5
+_MIN_IN_FRAME = 0.6
+_DEPARTURE_SECONDS = 1.5
 # The likeness of two people's signatures, until the scene shows otherwise; and its weight in samples.
-USUAL_LIKENESS, USUAL_LIKENESS_SAMPLES = 0.45, 5
-LIKENESS_SAMPLES = 100
+_USUAL_LIKENESS, _USUAL_LIKENESS_SAMPLES = 0.45, 5
+_LIKENESS_SAMPLES = 100
 
 
 class Member:
@@ -57,7 +57,7 @@ class Member:
         self.match: Match | None = None
         self.sighting, self.evidence, self.n_detections = sighting, sighting.score, 1
         self.detected, self.missed, self.departed = True, False, False
-        self.likeness_to_others, self._n_others = USUAL_LIKENESS, USUAL_LIKENESS_SAMPLES
+        self.likeness_to_others, self._n_others = _USUAL_LIKENESS, _USUAL_LIKENESS_SAMPLES
         self._setup = setup
         self._born = self._detected_at = self._sought_at = scene.time
         self._solo: Target | None = None
@@ -83,9 +83,9 @@ class Member:
         if self._solo is not None:
             self._solo_prediction = self._solo.predict(scene)
             match, needed = self._solo.search(scene, self._solo_prediction), VISIBLE_CONFIDENCE
-        elif self.prediction.hidden_for <= SEARCH_SECONDS or not self.missed:
+        elif self.prediction.hidden_for <= _SEARCH_SECONDS or not self.missed:
             match = self.target.search(scene, self.prediction)
-            needed = VISIBLE_CONFIDENCE if self.target.status == "visible" else RETURN_CONFIDENCE
+            needed = VISIBLE_CONFIDENCE if self.target.status == "visible" else _RETURN_CONFIDENCE
         else:
             return
         if match.confidence >= needed:
@@ -97,10 +97,10 @@ class Member:
         gap = max(scene.time - self._detected_at, 1e-3)
         centre, size = (
             max(math.sqrt(gap / (gap + seconds)), 1 / self.n_detections)
-            for seconds in (CENTRE_SECONDS * max(distrust, MIN_CENTRE_DISTRUST), SIZE_SECONDS * distrust)
+            for seconds in (_CENTRE_SECONDS * max(distrust, _MIN_CENTRE_DISTRUST), _SIZE_SECONDS * distrust)
         )
         window = sighting.window
-        tolerance = (MAX_SLIP + distrust) * window[2]
+        tolerance = (_MAX_SLIP + distrust) * window[2]
         if self.match is None or math.dist(self.match.window[:2], window[:2]) > tolerance:
             before, centre = self.prediction.window, 1.0
         else:
@@ -118,23 +118,23 @@ class Member:
 
     def compare(self, likeness: float) -> None:
         """Note the mean likeness of its signature to the other people detected in a frame."""
-        self._n_others = min(self._n_others + 1, LIKENESS_SAMPLES)
+        self._n_others = min(self._n_others + 1, _LIKENESS_SAMPLES)
         self.likeness_to_others += (likeness - self.likeness_to_others) / self._n_others
 
     def doubt(self, scene: Scene) -> None:
         """Drop a match that rests on pixels alone, if it is leaving the frame or has gone on too long."""
         if self.match is None or self.detected:
             return
-        allowed = min(CARRY_SECONDS, self._detected_at - self._born)
-        leaving = self._solo is None and share_in_frame(self.match.window, scene) < MIN_IN_FRAME
+        allowed = min(_CARRY_SECONDS, self._detected_at - self._born)
+        leaving = self._solo is None and share_in_frame(self.match.window, scene) < _MIN_IN_FRAME
         if leaving or self._sought_at - self._detected_at > allowed:
             self.match = None
 
     def settle(self, scene: Scene, cover: float) -> None:
         """Decide and learn, given the share of the target that lies behind others."""
-        hidden = cover > (HIDDEN_COVER_IF_DETECTED if self.detected else HIDDEN_COVER)
+        hidden = cover > (_HIDDEN_COVER_IF_DETECTED if self.detected else _HIDDEN_COVER)
         # What the detector misses is probably covered by something that has no track.
-        clear = cover <= LEARN_COVER and not self.missed
+        clear = cover <= _LEARN_COVER and not self.missed
         steps = [(self.target, self.prediction)]
         if self._solo is not None:
             steps.append((self._solo, self._solo_prediction))
@@ -144,8 +144,8 @@ class Member:
                 target.learn(scene, appearance=clear)
         if self.target.status == "visible":
             self.departed = False
-        elif self.departed or share_in_frame(self.target.window, scene) < MIN_IN_FRAME:
-            self.departed = self.departed or self.prediction.hidden_for < DEPARTURE_SECONDS
+        elif self.departed or share_in_frame(self.target.window, scene) < _MIN_IN_FRAME:
+            self.departed = self.departed or self.prediction.hidden_for < _DEPARTURE_SECONDS
             self.target.status = "lost"
 
 

@@ -8,13 +8,13 @@ from .._parts import Setup
 
 # Standard errors in target sizes, the root of the box's area: of a measured centre, of a new target's
 # velocity a second, and of the velocity's drift over one second.
-CENTRE_NOISE = 0.05
-FIRST_SPEED = 1.2
-SPEED_DRIFT = 0.35
+_CENTRE_NOISE = 0.05
+_FIRST_SPEED = 1.2
+_SPEED_DRIFT = 0.35
 # A sighting this many standard errors from its forecast may be a turn, in which velocity drifts faster.
-TURN_SPREADS, TURN_DRIFT = 2.0, 2.0
+_TURN_SPREADS, _TURN_DRIFT = 2.0, 2.0
 # A hidden target's velocity fades with this time constant, since people stop and turn.
-COAST_SECONDS = 3.0
+_COAST_SECONDS = 3.0
 
 
 class KalmanMotion:
@@ -22,22 +22,23 @@ class KalmanMotion:
 
     def start(self, time: float, window: np.ndarray, setup: Setup) -> None:
         self._time, self._window, self._velocity = time, window.copy(), np.zeros(2)
-        self._covariance = (CENTRE_NOISE**2, 0.0, FIRST_SPEED**2)
+        self._covariance = (_CENTRE_NOISE**2, 0.0, _FIRST_SPEED**2)
 
     def predict(self, time: float) -> tuple[np.ndarray, float]:
         ahead = time - self._time
         window = self._window.copy()
-        window[:2] += self._velocity * (COAST_SECONDS * math.tanh(ahead / COAST_SECONDS))
-        return window, math.sqrt((self._covariance_after(ahead)[0] + CENTRE_NOISE**2) * window[2] * window[3])
+        window[:2] += self._velocity * (_COAST_SECONDS * math.tanh(ahead / _COAST_SECONDS))
+        variance = self._covariance_after(ahead)[0] + _CENTRE_NOISE**2
+        return window, math.sqrt(variance * window[2] * window[3])
 
     def learn(self, time: float, window: np.ndarray) -> None:
         forecast, spread = self.predict(time)
         expected = forecast[:2]
         place, shared, speed = self._covariance_after(time - self._time)
         surprise = window[:2] - expected
-        if surprise @ surprise > (TURN_SPREADS * spread) ** 2:
-            speed += TURN_DRIFT**2 * (time - self._time)
-        total = place + CENTRE_NOISE**2
+        if surprise @ surprise > (_TURN_SPREADS * spread) ** 2:
+            speed += _TURN_DRIFT**2 * (time - self._time)
+        total = place + _CENTRE_NOISE**2
         self._time, self._window = time, window.copy()
         self._window[:2] = expected + place / total * surprise
         self._velocity = self._velocity + shared / total * surprise
@@ -48,8 +49,9 @@ class KalmanMotion:
         )
 
     def _covariance_after(self, seconds: float) -> tuple[float, float, float]:
+        """Return the variance of place, its covariance with speed, and the variance of speed."""
         place, shared, speed = self._covariance
-        drift = SPEED_DRIFT**2 * seconds
+        drift = _SPEED_DRIFT**2 * seconds
         return (
             place + seconds * (2 * shared + seconds * (speed + drift / 3)),
             shared + seconds * (speed + drift / 2),

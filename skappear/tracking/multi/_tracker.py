@@ -1,9 +1,8 @@
 """The estimator that follows everyone in a scene."""
 
 import copy
-import math
 from collections.abc import Callable
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Self
 
 import numpy as np
@@ -11,9 +10,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
+from ..._validation import check_not_negative
 from .._camera import Camera
+from .._parts import make_setup
 from .._target import Track
-from .._tracker import make_setup
 from ._crowd import Crowd
 from ._detections import as_detections
 
@@ -93,9 +93,7 @@ class MultiTargetTracker(BaseEstimator):
         setup = make_setup(self.target, self.frame_rate, 0)
         check_scalar(self.detect_every, "detect_every", Integral, min_val=1)
         for name in ("min_score", "lost_after", "memory"):
-            value = getattr(self, name)
-            if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-                raise ValueError(f"{name} must be a finite number, 0 or more; got {value!r}.")
+            check_not_negative(getattr(self, name), name)
         self._detect = _make_detector(self.detector, setup.frame_rate / self.detect_every)
         self._camera = Camera(setup.frame_rate)
         self._crowd = Crowd(setup, self.min_score, self.lost_after, max(self.memory, self.lost_after))
