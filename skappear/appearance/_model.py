@@ -167,7 +167,8 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
         """Fit the embedding to the frames held, and then the rest."""
         rows = self._rows
         # A given embedding may need more frames than a model that has just begun again holds.
-        embedding = self.embedding if len(rows) > 2 * getattr(self.embedding, "n_neighbors", 0) else None
+        n_neighbors = getattr(self.embedding, "n_neighbors", None) or 0
+        embedding = self.embedding if len(rows) > 2 * n_neighbors else None
         self.is_still_ = len(rows) < self._min_frames() or is_still(rows)
         size = getattr(self.embedding, "n_components", None) or self.n_components
         if self.is_still_:

@@ -47,6 +47,13 @@ def test_forecasts_beat_the_mean_and_the_last_frame(embedding):
     assert rms(forecast - following) < 0.5 * min(rms(seen.mean(0) - following), rms(seen[-1] - following))
 
 
+@pytest.mark.filterwarnings("ignore:Graph is not fully connected")
+def test_an_embedding_may_choose_its_own_number_of_neighbours():
+    model = DynamicAppearanceModel(SpectralEmbedding(3, random_state=0)).fit(gait(range(37)))
+    assert model.codes_.shape == (37, 3)
+    assert np.isfinite(model.forecast(5)).all()
+
+
 def test_colour_crops_with_gaps_keep_their_shape_range_and_clock():
     times = np.r_[5:20, 26:50]
     crops = (gait(range(70))[..., None] * [1, 0.5, 0.2]).astype(np.uint8)
