@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from .._threads import one_blas_thread
 from .._validation import unchanged_on_error
 from ..dynamics import CFDynamicsIdentifier
 from ..geometry import is_image
@@ -84,6 +85,7 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
         self.decoder = decoder
         self.window = window
 
+    @one_blas_thread
     def fit(self, X: ArrayLike, y: None = None, *, times: ArrayLike | None = None) -> Self:
         """Learn from crops of one size, ``(T, h, w)`` or ``(T, h, w, 3)``, or from vectors ``(T, d)``.
 
@@ -94,6 +96,7 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
             raise ValueError(f"At least {self._min_frames()} frames are needed; got n_samples={len(frames)}.")
         return self._start(frames, times)
 
+    @one_blas_thread
     def partial_fit(self, X: ArrayLike, y: None = None, *, times: ArrayLike | None = None) -> Self:
         """Learn from the next crop or crops.
 
@@ -130,6 +133,7 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
         check_scalar(n_steps, "n_steps", Integral, min_val=1)
         return self._decode_forecast(self.dynamics_.forecast(n_steps))
 
+    @one_blas_thread
     def is_consistent(self, X: ArrayLike) -> bool:
         """Whether the crops `X`, as the next frames, fit the model. False is proof of a change."""
         rows = self._as_rows(X)

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._threads import one_blas_thread
 from ._model import WindowModel
 from ._realisation import StateSpace
 from ._settings import Settings
@@ -99,6 +100,7 @@ class CFDynamicsIdentifier(BaseEstimator):
         self.reduction_tolerance = reduction_tolerance
         self.solver = solver
 
+    @one_blas_thread
     def fit(self, X: ArrayLike, y: None = None, inputs: ArrayLike | None = None) -> Self:
         """Identify the system from `X` ``(T, k)``, in which NaN marks a missing sample.
 
@@ -113,6 +115,7 @@ class CFDynamicsIdentifier(BaseEstimator):
         validate_data(self, X, skip_check_array=True)
         return self
 
+    @one_blas_thread
     def partial_fit(self, X: ArrayLike, y: None = None, inputs: ArrayLike | None = None) -> Self:
         """Append the next samples, and identify the system again from the latest window."""
         if not hasattr(self, "model_"):
@@ -147,6 +150,7 @@ class CFDynamicsIdentifier(BaseEstimator):
         check_scalar(n_steps, "n_steps", Integral, min_val=0)
         return self.predict(self.n_samples_seen_ + np.arange(n_steps), inputs)
 
+    @one_blas_thread
     def forecast_bounds(self, n_steps: int, inputs: ArrayLike | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Return the lower and upper worst-case bounds, each ``(n_steps, k)``, around the forecast.
 
@@ -173,6 +177,7 @@ class CFDynamicsIdentifier(BaseEstimator):
         exceeded = ((upper - lower) / 2 > tolerance).any(axis=1)
         return int(np.append(exceeded, True).argmax())
 
+    @one_blas_thread
     def is_consistent(self, X: ArrayLike, inputs: ArrayLike | None = None) -> bool:
         """Whether some system within the prior explains both the window and the next samples, `X`.
 

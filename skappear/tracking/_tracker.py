@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from .._threads import one_blas_thread
 from .._validation import check_choice
 from ..geometry import as_box, as_frame, box_to_window, is_image
 from ._camera import Camera
@@ -69,6 +70,7 @@ class ManifoldTracker(BaseEstimator):
         self.lost_after = lost_after
         self.random_state = random_state
 
+    @one_blas_thread
     def fit(self, frame: Frames, box: ArrayLike, *, time: float | None = None) -> Self:
         """Start afresh from a frame and its box ``(x, y, w, h)``, or from frames and their boxes ``(n, 4)``.
 
@@ -97,6 +99,7 @@ class ManifoldTracker(BaseEstimator):
         self.parts_, self.track_ = target.parts, target.track
         return self
 
+    @one_blas_thread
     def update(self, frame: np.ndarray, time: float | None = None) -> Track:
         """Follow the target into the next frame. `time`, in seconds, covers dropped frames."""
         self._require_start()

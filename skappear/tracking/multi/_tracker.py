@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
+from ..._threads import one_blas_thread
 from ..._validation import check_not_negative
 from .._camera import Camera
 from .._parts import make_setup
@@ -58,6 +59,7 @@ class MultiTargetTracker(BaseEstimator):
         self.lost_after = lost_after
         self.memory = memory
 
+    @one_blas_thread
     def fit(
         self, frame: np.ndarray, detections: ArrayLike | None = None, *, time: float | None = None
     ) -> Self:
@@ -68,6 +70,7 @@ class MultiTargetTracker(BaseEstimator):
         self.__dict__.update(vars(fresh))
         return self
 
+    @one_blas_thread
     def update(
         self, frame: np.ndarray, detections: ArrayLike | None = None, time: float | None = None
     ) -> list[Track]:
