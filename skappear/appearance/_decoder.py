@@ -12,6 +12,7 @@ from scipy.special import xlogy
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, check_scalar
 
+from .._threads import one_blas_thread
 from .._validation import check_choice, check_not_negative, check_positive, unchanged_on_error, validate_rows
 
 # Each is signed so as to be positive definite under the side conditions.
@@ -72,6 +73,7 @@ class RBFAppearanceDecoder(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.width = width
         self.window = window
 
+    @one_blas_thread
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the images or vectors `y` ``(n, ...)`` from their codes `X` ``(n, l)``."""
         with unchanged_on_error(self):
@@ -79,6 +81,7 @@ class RBFAppearanceDecoder(MultiOutputMixin, RegressorMixin, BaseEstimator):
             self._learn(codes.copy(), _as_images(y, codes))
         return self
 
+    @one_blas_thread
     def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Add pairs, and learn again from the latest `window` of them."""
         if not hasattr(self, "coef_"):

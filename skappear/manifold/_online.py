@@ -10,6 +10,7 @@ from scipy.special import logsumexp, softmax
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
+from .._threads import one_blas_thread
 from .._validation import (
     check_choice,
     check_positive,
@@ -116,6 +117,7 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self.novelty = novelty
         self.random_state = random_state
 
+    @one_blas_thread
     def fit(
         self,
         X: ArrayLike,

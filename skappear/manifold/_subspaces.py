@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .._threads import one_blas_thread
 from ._kernels import discarded_variances, log_densities, project_rows, update_subspaces
 
 # ρ is at least this share of the variance per feature; the constant serves when there is no variance yet.
@@ -59,6 +60,7 @@ class Subspaces:
         return cls(np.zeros((m, d), dtype), np.zeros((m, k, d), dtype), np.zeros((m, k)), *np.zeros((2, m)))
 
     @classmethod
+    @one_blas_thread
     def from_groups(cls, groups: list[np.ndarray], k: int) -> Self:
         """Return the batch PCA of each group of rows ``(n, d)``; a group may have no rows."""
         result = cls.empty(len(groups), k, groups[0].shape[1], groups[0].dtype)
