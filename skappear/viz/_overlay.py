@@ -1,12 +1,15 @@
 """Boxes, labels and trails drawn on frames."""
 
+import functools
 import math
 from collections import deque
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
 from ..geometry import as_frame, box_to_window, to_bgr
 from ..io import Result, split_result
@@ -21,7 +24,8 @@ _PALETTE: list[Colour] = [
     (60, 215, 255), (255, 200, 70), (200, 130, 255), (110, 235, 120), (70, 150, 255),
     (255, 160, 180), (210, 240, 110), (130, 130, 255), (90, 240, 210), (235, 220, 220),
 ]  # fmt: skip
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_FONT = "fonts/ttf/DejaVuSans.ttf"
+_SMALLEST_LETTERS, _LETTERS_A_SIDE = 12, 45
 _INK = (20, 20, 20)
 _SUBPIXEL_BITS = 3
 _DASHES_A_SIDE = 4
@@ -72,15 +76,24 @@ class Overlay:
 
 def draw_label(image: np.ndarray, text: str, corner: Iterable[float], colour: Colour) -> None:
     """Write `text` on a tab of `colour` that stands on the point `corner`, moved to fit in the image."""
-    scale = max(0.42, math.sqrt(image.shape[0] * image.shape[1]) / 1300)
-    weight = max(1, round(1.4 * scale))
-    (width, height), _ = cv2.getTextSize(text, _FONT, scale, weight)
-    margin = height // 3
-    width, height = width + 2 * margin, height + 2 * margin
+    size = max(_SMALLEST_LETTERS, round(math.sqrt(image.shape[0] * image.shape[1]) / _LETTERS_A_SIDE))
+    tab = _tab(text, size, colour)[: image.shape[0], : image.shape[1]]
+    height, width = tab.shape[:2]
     x, y = corner
     x, y = round(max(min(x - 1, image.shape[1] - width), 0)), round(min(max(y, height), image.shape[0]))
-    cv2.rectangle(image, (x, y - height), (x + width, y), colour, cv2.FILLED)
-    cv2.putText(image, text, (x + margin, y - margin - 1), _FONT, scale, _INK, weight, cv2.LINE_AA)
+    image[y - height : y, x : x + width] = tab
+
+
+@functools.lru_cache(maxsize=512)
+def _tab(text: str, size: int, colour: Colour) -> np.ndarray:
+    """Return `text` as a BGR image. OpenCV 4 draws ASCII only, so the letters are matplotlib's font."""
+    import matplotlib
+
+    font = ImageFont.truetype(Path(matplotlib.get_data_path(), _FONT), size)
+    margin = size // 4
+    tab = Image.new("RGB", (round(font.getlength(text)) + 2 * margin, size + 2 * margin), colour)
+    ImageDraw.Draw(tab).text((margin, tab.height / 2), text, _INK, font, anchor="lm")
+    return np.asarray(tab)
 
 
 def draw_figure(image: np.ndarray, figure: np.ndarray, window: np.ndarray, opacity: float = 0.85) -> None:
