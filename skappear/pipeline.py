@@ -1,5 +1,6 @@
 """A scikit-learn pipeline that also learns and recognises a frame at a time."""
 
+import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -26,9 +27,15 @@ class StreamingPipeline(Pipeline):
         A transformer that needs fitting is fitted on the first call's `X` and then stays as it is: were it
         to move, what the last step has learned would no longer match its input.
         """
-        for transformer in self._transformers():
-            X = transformer.transform(X) if _is_ready(transformer) else transformer.fit_transform(X, y)
-        self.steps[-1][1].partial_fit(X, y, **params)
+        # Copies, so that a refused call leaves no transformer fitted to its `X`.
+        unfitted = {id(step): copy.deepcopy(step) for step in self._transformers() if not _is_ready(step)}
+        try:
+            for step in self._transformers():
+                X = step.fit_transform(X, y) if id(step) in unfitted else step.transform(X)
+            self.steps[-1][1].partial_fit(X, y, **params)
+        except BaseException:
+            self.steps[:] = [(name, unfitted.get(id(step), step)) for name, step in self.steps]
+            raise
         return self
 
     @_last_step_has("forget")
