@@ -9,15 +9,20 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
+from .._validation import check_choice
 from ..geometry import as_frame, is_image, to_grey
 from ._recipes import RECIPES, TEXTURE, Recipe
+
+# Added noise takes a crop out of its range, and is clipped; by this factor, the crop is in other units.
+_OVERSHOOT = 2
 
 
 class AppearanceFeatures(TransformerMixin, BaseEstimator):
     """Turn crops of any size into rows of one length. Nothing is learned, so `fit` is optional.
 
-    Crops are uint8, grey or BGR: a stack ``(n, h, w)`` or ``(n, h, w, 3)``, or a list of any sizes. Colour
-    is not used. A 3-D array whose last axis is 1, 3 or 4 is one image, and gives one row.
+    Crops are grey or BGR: a stack ``(n, h, w)`` or ``(n, h, w, 3)``, or a list of any sizes. Values lie in
+    0..255 or, for floats, in 0..1. Colour is not used. A 3-D array whose last axis is 1, 3 or 4 is one
+    image, and gives one row.
 
     Parameters
     ----------
@@ -48,8 +53,7 @@ class AppearanceFeatures(TransformerMixin, BaseEstimator):
         return np.array([f"{recipe.name}_{j}" for j in range(recipe.n_features)], dtype=object)
 
     def _resolved_recipe(self) -> Recipe:
-        if not isinstance(self.recipe, str) or self.recipe not in RECIPES:
-            raise ValueError(f"recipe must be one of {sorted(RECIPES)}; got {self.recipe!r}.")
+        check_choice(self.recipe, "recipe", RECIPES)
         return RECIPES[self.recipe]
 
     def __sklearn_tags__(self) -> Tags:
@@ -73,8 +77,20 @@ def _crops(X: ArrayLike | Iterable[ArrayLike]) -> Iterable[ArrayLike]:
     return X
 
 
+def _as_pixels(crop: ArrayLike) -> ArrayLike:
+    """Return floats in 0..1, or floats or signed integers in 0..255, as uint8; anything else as it is."""
+    values = np.asarray(crop)
+    if values.dtype.kind not in "fi" or values.size == 0:
+        return crop
+    low, high = float(values.min()), float(values.max())
+    if not -high / _OVERSHOOT <= low <= high < 255 * _OVERSHOOT:
+        raise ValueError(f"A crop's values lie in 0..1 or 0..255; got {low:.3g} to {high:.3g}.")
+    scale = 255 if values.dtype.kind == "f" and high < _OVERSHOOT else 1
+    return np.rint(values * float(scale)).clip(0, 255).astype(np.uint8)
+
+
 def _as_patch(crop: ArrayLike, size: tuple[int, int]) -> np.ndarray:
-    image = to_grey(as_frame(crop))
+    image = to_grey(as_frame(_as_pixels(crop)))
     if image.shape[::-1] != size:
         shrinks = image.shape[1] >= size[0] and image.shape[0] >= size[1]
         image = cv2.resize(image, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)

@@ -40,7 +40,7 @@ class Recipe:
 
 
 @kernel
-def pixel_features(patches: np.ndarray) -> np.ndarray:
+def _pixel_features(patches: np.ndarray) -> np.ndarray:
     """Return each float32 patch ``(n, h, w)`` as a row of mean 0 and variance 1."""
     pixels = patches.reshape(len(patches), patches.shape[1] * patches.shape[2])
     rows = np.empty_like(pixels)
@@ -58,7 +58,7 @@ def pixel_features(patches: np.ndarray) -> np.ndarray:
     return rows
 
 
-PIXELS = Recipe("pixels-1", (_LK_SIDE, _LK_SIDE), _LK_SIDE**2, _LK_SIDE, pixel_features)
+PIXELS = Recipe("pixels-1", (_LK_SIDE, _LK_SIDE), _LK_SIDE**2, _LK_SIDE, _pixel_features)
 TEXTURE = Recipe(
     "texture-1",
     (_texture.SIDE, _texture.SIDE),

@@ -59,6 +59,8 @@ def test_every_layout_of_the_same_crops_gives_the_same_rows(recipe, crops):
     alpha = np.concatenate([crops, grey[..., None]], axis=3)
     for X in grey, list(crops), iter(crops), alpha, np.asfortranarray(grey), grey.astype(np.uint16) * 257:
         np.testing.assert_array_equal(features.transform(X), expected)
+    for X in crops / 255, grey.astype(np.float32), grey.astype(int):
+        np.testing.assert_array_equal(features.transform(X), expected)
     np.testing.assert_array_equal(features.transform(crops[0]), expected[:1])
 
 
@@ -75,7 +77,10 @@ def test_flat_and_odd_crops_give_finite_rows(recipe):
         (None, "stack or list"),
         (np.zeros((64, 64), np.uint8), r"pass \[crop\]"),
         ([np.zeros((0, 8), np.uint8)], "shape"),
-        (np.zeros((2, 8, 8)), "uint8"),
+        (np.zeros((2, 8, 8), bool), "uint8"),
+        (np.full((2, 8, 8), np.nan), "0..1 or 0..255"),
+        (np.full((2, 8, 8), 4000), "0..1 or 0..255"),
+        (np.linspace(-3, 3, 128).reshape(2, 8, 8), "0..1 or 0..255"),
     ],
 )
 def test_bad_crops_are_refused(X, message):
