@@ -7,13 +7,14 @@ import os
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
+from ._threads import one_blas_thread
+from ._validation import check_positive
 from .detection import CROP_RULE, CROP_SIZE, Face, FaceDetector
 from .features import AppearanceFeatures, recipe_of_width
 from .geometry import Box, as_box, as_frame, crop, intersection, is_image, to_grey
@@ -109,6 +110,7 @@ class FaceIdentifier(BaseEstimator):
         prior = self._resolved_prior()
         return ["any pose"] if prior is None else [str(label) for label in prior.poses]
 
+    @one_blas_thread
     def enroll(self, name: str, frames: Frames, box: ArrayLike | None = None) -> Self:
         """Learn the face in `frames` as `name`; a name already enrolled learns more.
 
@@ -140,6 +142,7 @@ class FaceIdentifier(BaseEstimator):
         del self.people_[name]
         return self._without_evidence()
 
+    @one_blas_thread
     def update(self, frame: np.ndarray, time: float | None = None) -> list[tuple[Track, Identity]]:
         """Follow every face into the next frame, and say whose it is. Nothing is learned.
 
@@ -200,8 +203,7 @@ class FaceIdentifier(BaseEstimator):
         return features, ManifoldRecognizer(prior=prior, frame_rate=self.frame_rate), {}
 
     def _new_follower(self) -> FaceFollower:
-        if not isinstance(self.frame_rate, Real) or not 0 < self.frame_rate < math.inf:
-            raise ValueError(f"frame_rate must be a positive number; got {self.frame_rate!r}.")
+        check_positive(self.frame_rate, "frame_rate")
         if (rule := getattr(self, "crop_rule_", CROP_RULE)) != CROP_RULE:
             raise ValueError(f"These faces were cropped by the rule {rule!r}; upgrade skappear to use them.")
         return FaceFollower(FaceDetector(), self.frame_rate, self._resolved_prior())

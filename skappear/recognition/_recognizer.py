@@ -1,17 +1,24 @@
 """Recognition by one appearance manifold for each person (LK section 5.2)."""
 
 import copy
-import math
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, check_scalar, column_or_1d
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from .._validation import run_starts, unchanged_on_error, validate_per_row, validate_rows, validate_weights
+from .._threads import one_blas_thread
+from .._validation import (
+    check_choice,
+    check_positive,
+    run_starts,
+    unchanged_on_error,
+    validate_per_row,
+    validate_rows,
+    validate_weights,
+)
 from ..manifold import OnlinePoseManifold, PosePrior, resolve_prior
 from ._evidence import Evidence, Options
 from ._stream import IdentityStream
@@ -90,6 +97,7 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
         self.frame_rate = frame_rate
         self.unknown_label = unknown_label
 
+    @one_blas_thread
     def fit(self, X: ArrayLike, y: ArrayLike, *, sequence: ArrayLike | None = None) -> Self:
         """Start afresh and enrol the rows ``(n, d)``, in time order, under the names `y`.
 
@@ -164,7 +172,7 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
         return self.views_[0].manifolds
 
     def _enrol(self, rows: np.ndarray, names: np.ndarray, sequence: ArrayLike | None) -> Self:
-        self._options()
+        self._check_parameters()
         known = self.classes_.tolist()
         if known and isinstance(known[0], str) != isinstance(names.item(0), str):
             raise ValueError(f"Names are all text or all numbers; got {names.item(0)!r} after {known[0]!r}.")
@@ -224,12 +232,13 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
             result[t] = evidence.update(row)
         return result
 
-    def _options(self) -> Options:
+    def _check_parameters(self) -> None:
         for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise ValueError(f"{name} must be one of {choices}; got {getattr(self, name)!r}.")
-        if not 0 < check_scalar(self.frame_rate, "frame_rate", Real) < math.inf:
-            raise ValueError(f"frame_rate must be above zero and finite; got {self.frame_rate}.")
+            check_choice(getattr(self, name), name, choices)
+        check_positive(self.frame_rate, "frame_rate")
+
+    def _options(self) -> Options:
+        self._check_parameters()
         return Options(self.scoring, self.transitions, self.occlusion_weights, self.frame_rate)
 
 

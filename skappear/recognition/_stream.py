@@ -1,13 +1,12 @@
 """Who is in one video, frame by frame."""
 
-import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._validation import validate_rows
+from .._validation import check_time, validate_rows
 from ._evidence import Evidence
 
 if TYPE_CHECKING:
@@ -70,8 +69,8 @@ class IdentityStream:
         return Identity(None, probability, pose, "undecided" if self._held is None else "unknown")
 
     def _advance_clock(self, time: float | None) -> float | None:
-        if time is not None and (not math.isfinite(time) or (self._time is not None and time < self._time)):
-            raise ValueError(f"time is in seconds and cannot go back; got {time} after {self._time}.")
+        if time is not None:
+            check_time(time, self._time)
         previous, self._time = self._time, time
         return None if time is None or previous is None else time - previous
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._threads import one_blas_thread
 from ..features import PIXELS, TEXTURE
 from ..manifold import OnlinePoseManifold, PosePrior, Subspaces
 from ._gallery import Gallery
@@ -36,6 +37,7 @@ class View:
     manifolds: list[OnlinePoseManifold]
 
     @cached_property
+    @one_blas_thread
     def gallery(self) -> Gallery:
         """The manifolds arranged for scoring; built on first use, and never stored."""
         return Gallery(self.manifolds, self.prior, self.n_cells, vars(self).pop("_earlier", None))

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._validation import check_time
 from ..detection import Face, FaceDetector
 from ..features import recipe_of_width, sample_windows
 from ..geometry import Box, as_frame, iou, to_grey
@@ -62,8 +63,7 @@ class FaceFollower:
     def update(self, frame: ArrayLike, time: float) -> list[tuple[Track, Face | None]]:
         """Follow the faces into `frame`. A `time` before the last one starts another video."""
         image = as_frame(frame)
-        if not math.isfinite(time):
-            raise ValueError(f"time must be a finite number of seconds; got {time}.")
+        check_time(time)
         thumbnail = _thumbnail(image)
         is_steady, is_cut = _compare(self._thumbnail, thumbnail)
         starts_afresh = is_cut or image.shape[:2] != self._shape or time < self._time

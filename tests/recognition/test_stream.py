@@ -48,7 +48,7 @@ def test_a_long_gap_clears_the_evidence(faces, model):
     for t, row in enumerate(faces.later[0]):
         stream.update(row, time=t / 25)
     assert stream.update(faces.seen[1, 30], time=60).label == 1
-    with pytest.raises(ValueError, match="cannot go back"):
+    with pytest.raises(ValueError, match="backwards"):
         stream.update(faces.seen[1, 31], time=59)
 
 
