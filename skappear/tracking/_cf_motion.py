@@ -22,6 +22,8 @@ _DOUBT, _STEADY = 2.0, 0.7
 # the largest miss that counts. The error also grows by _WANDER of a size a second, and of the way gone.
 _NOISE, _FIRST_ERROR, _LEAST_ERROR, _MOST_MISS = 0.02, 0.15, 0.05, 0.5
 _WANDER, _ERROR_RATE = 0.15, 0.15
+# A target that comes back this many sizes from its forecast has not kept to the ramp.
+_ASTRAY = 2.0
 
 
 class CFMotion:
@@ -38,10 +40,14 @@ class CFMotion:
     def start(self, time: float, window: np.ndarray, setup: Setup) -> None:
         self._frame_rate, self._index = setup.frame_rate, 0
         self._first_time = self._time = self._fit_time = self._test_time = time
-        self._window, self._variance = window, _FIRST_ERROR**2
+        self._window = window
         self._samples = np.full((max(round(self.memory * setup.frame_rate), _LEAST_SAMPLES + 1), 3), np.nan)
+        self._forget()
         self._samples[-1] = _coordinates(window)
-        self._slope, self._residual = np.zeros(3), np.zeros(3)
+
+    def _forget(self) -> None:
+        self._samples.fill(np.nan)
+        self._slope, self._residual, self._variance = np.zeros(3), np.zeros(3), _FIRST_ERROR**2
 
     def predict(self, time: float) -> tuple[np.ndarray, float]:
         ahead = time - self._time
@@ -58,9 +64,11 @@ class CFMotion:
     def learn(self, time: float, window: np.ndarray) -> None:
         index = round((time - self._first_time) * self._frame_rate)
         n_steps = index - self._index
+        miss = math.dist(self.predict(time)[0][:2], window[:2]) / window_size(window)
         if n_steps <= 1:
-            miss = math.dist(self.predict(time)[0][:2], window[:2]) / window_size(window)
             self._variance += _ERROR_RATE * (min(miss, _MOST_MISS) ** 2 - self._variance)
+        elif miss > _ASTRAY:
+            self._forget()
         else:
             self._residual = np.zeros(3)
         if n_steps:

@@ -81,6 +81,12 @@ def test_a_turn_invalidates_the_ramp():
     assert motion.predict(79 / 25)[0][0] == pytest.approx(3, abs=8)
 
 
+def test_a_return_far_from_the_forecast_drops_the_ramp():
+    motion = motion_after(np.column_stack([2.0 * np.arange(50), np.zeros(50)]))
+    motion.learn(3.0, np.array([0.0, 0, 30, 60, 0]))
+    assert_allclose(motion.predict(3.5)[0][:2], (0, 0))
+
+
 def test_the_gait_forecast_knows_the_phase_a_second_later():
     scene = make_walker(90, tree=False)
     windows = [box_to_window(box) for box in scene.boxes]

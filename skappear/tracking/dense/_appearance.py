@@ -68,7 +68,7 @@ class ContrastAppearance:
     Parameters
     ----------
     manifold : keep several poses. Otherwise the filter aims at the recent views, and one mean verifies.
-    face_prior : for a face, aim at the shipped prior's poses too, and verify by them.
+    face_prior : for a face, also aim at the shipped prior's poses, and verify and shape the box by them.
     gait : for a person who is hidden, verify by the gait's forecast too.
 
     Attributes
@@ -137,6 +137,11 @@ class ContrastAppearance:
     def match(self, view: np.ndarray) -> float:
         """Return the filter's score of a view."""
         return float(np.vdot(view - self._level, self.filter.weights))
+
+    def snugness(self, view: np.ndarray) -> float:
+        """Return how well a view's window is shaped. The face prior never learns, so it holds back drift."""
+        anchor = float(self._face.agreements(view).max()) if self._face else 0.0
+        return self.match(view) + anchor
 
     def respond(self, area: Area) -> np.ndarray:
         """Return the score of every shift in `area`; while cautious, mostly by the box's core."""

@@ -67,7 +67,7 @@ RULES = {
                        remoteness=-0.35, bystander=-2.5, persistence=1, heading=3.5)),
     ),
     "face": Rules(
-        Rule(6.0, Cues(match=2, likeness=1.3, colour=1.8, identity=0.8, face=2, youth=4, distance=-1.2)),
+        Rule(6.1, Cues(match=2, likeness=1.3, colour=1.8, identity=0.8, face=2, youth=4, distance=-0.8)),
         Rule(0.3, Cues(match=2, likeness=1, identity=1.5, face=2, youth=-1, remoteness=-1, persistence=2)),
     ),
     "object": Rules(

@@ -13,6 +13,10 @@ _PLAUSIBLE = -3.0
 _MOST_BONUS, _BONUS_GAIN, _BONUS_FADING = 2.5, 0.3, 0.8
 # While a lead stays the best, the forecast's case against it fades: the target may have turned back.
 _FAITH_SECONDS = 3.5
+# Impostors are what is seen in these first seconds, at this remoteness or more. Their looks count as at
+# least _LEAST_IMPOSTOR, and each unit of log odds past them and the margin is worth _PARDON_GAIN.
+_IMPOSTOR_SECONDS, _FAR = 0.8, 2.0
+_LEAST_IMPOSTOR, _IMPOSTOR_MARGIN, _PARDON_GAIN = -5.0, 1.0, 2.0
 _VELOCITY_RATE, _MOST_HEADING = 1 / 3, 0.5
 
 
@@ -26,6 +30,7 @@ class Lead:
         self._time, self._window, self._centre = scene.time, window, window[:2] - scene.camera
         self._target_velocity = prediction.velocity
         self.is_unbroken = True
+        self._hidden_at, self._best_impostor = scene.time, _LEAST_IMPOSTOR
         self._velocity: np.ndarray | None = None
         self._streak, self._since = 0.0, scene.time
 
@@ -44,6 +49,18 @@ class Lead:
         return cues._replace(
             persistence=1.0, heading=max(heading, faith * heading), distance=faith * cues.distance
         )
+
+    def pardon(self, scene: Scene, cues: Cues, looks: float) -> float:
+        """Return how much of the forecast's case against a sighting to waive, given its `looks` in log odds.
+
+        Whatever is far off as the target vanishes is someone else. If nothing then looked nearly as much
+        like the target as this does, it hardly matters where it is.
+        """
+        if scene.time - self._hidden_at > _IMPOSTOR_SECONDS:
+            return max(_PARDON_GAIN * (looks - self._best_impostor - _IMPOSTOR_MARGIN), 0.0)
+        if cues.remoteness > _FAR:
+            self._best_impostor = max(self._best_impostor, looks)
+        return 0.0
 
     def follow(self, scene: Scene, window: np.ndarray, log_odds: float) -> float:
         """Move to this frame's best sighting, and return its log odds with the earlier ones' support."""

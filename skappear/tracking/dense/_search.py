@@ -135,7 +135,7 @@ class DenseSearch:
         row, column, at = _peak(scores * _NEARNESS)
         window = area.window_at(at)
         view = appearance.see(scene, window)
-        window = self._shaper.refine(scene, appearance, window, appearance.match(view), is_new)
+        window = self._shaper.refine(scene, appearance, window, appearance.snugness(view), is_new)
         return appearance.judge(scene, area, at, window, view, colours[row, column])
 
     def _weigh(self, scene: Scene, prediction: Prediction, sighting: Sighting, is_new: bool) -> float:
@@ -149,9 +149,14 @@ class DenseSearch:
             remoteness=distance if traced is None else traced,
             bystander=0.0 if traced is None else max(traced - BYSTANDER + 1, 0),
         )
-        if self._lead:
-            cues = self._lead.support(scene, window, cues)
-        return (self._rules.returning if is_new else self._rules.staying).log_odds(cues)
+        rule = self._rules.returning if is_new else self._rules.staying
+        if self._lead is None:
+            return rule.log_odds(cues)
+        cues = self._lead.support(scene, window, cues)
+        looks = rule.log_odds(sighting.cues._replace(movement=cues.movement))
+        anywhere = rule.log_odds(cues._replace(distance=0.0, remoteness=0.0, heading=0.0))
+        log_odds = rule.log_odds(cues)
+        return max(log_odds, min(log_odds + self._lead.pardon(scene, cues, looks), anywhere))
 
 
 def _peak(scores: np.ndarray) -> tuple[int, int, Position]:

@@ -46,16 +46,16 @@ class Shaper:
         self._due = [scene.time + _ANGLE_DELAY * (probe == _ANGLE) for probe in self._probes]
 
     def refine(
-        self, scene: Scene, appearance: ContrastAppearance, window: np.ndarray, match: float, is_new: bool
+        self, scene: Scene, appearance: ContrastAppearance, window: np.ndarray, middle: float, is_new: bool
     ) -> np.ndarray:
-        """Return `window`, whose score is `match`, in a better shape; `is_new` if it is a fresh find."""
+        """Return `window`, whose snugness is `middle`, in a better shape; `is_new` if it is a fresh find."""
         change = np.zeros(3)
         for probe in [_RESCALE] if is_new else self._take_due(scene.time):
             step = np.array(probe.step)
             less, more = (
-                appearance.match(appearance.see(scene, _changed(window, way))) for way in (-step, step)
+                appearance.snugness(appearance.see(scene, _changed(window, way))) for way in (-step, step)
             )
-            change += probe.gain * vertex(less, match, more) * step
+            change += probe.gain * vertex(less, middle, more) * step
             if probe == _ASPECT:
                 pull = _ASPECT_SPRING * math.log(window[2] / window[3] / self._aspect)
                 change[:2] -= pull / 2, -pull / 2
