@@ -4,6 +4,7 @@ import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -18,7 +19,26 @@ def _last_step_has(method: str) -> Any:
 
 
 class StreamingPipeline(Pipeline):
-    """A `Pipeline` with the `partial_fit`, `forget` and `stream` of its last step."""
+    """A `Pipeline` with the `partial_fit`, `forget` and `stream` of its last step.
+
+    With metadata routing off, keywords such as `sequence` reach the last step in `fit` and `score` too.
+    """
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Fit every step afresh."""
+        if not get_config()["enable_metadata_routing"]:
+            last = self.steps[-1][0]
+            params = {key if "__" in key else f"{last}__{key}": value for key, value in params.items()}
+        return super().fit(X, y, **params)
+
+    @_last_step_has("score")
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> float:
+        """Return the last step's score. Without routing, a plain `Pipeline` would drop `params` silently."""
+        if get_config()["enable_metadata_routing"] or not params:
+            return super().score(X, y, sample_weight, **params)
+        for step in self._transformers():
+            X = step.transform(X)
+        return self.steps[-1][1].score(X, y, sample_weight=sample_weight, **params)
 
     @_last_step_has("partial_fit")
     def partial_fit(self, X: Any, y: Any = None, **params: Any) -> Self:
