@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from ._kernels import filter_identity, filter_poses, trail_the_best
-from ._occlusion import update_weights
+from ._occlusion import CellWeights
 from ._views import View
 
 # Log-likelihood for a squared contrast, for a unit of any other score, and between one person's poses.
@@ -26,7 +26,8 @@ _MOST_FOR_STRANGER = 2.5
 # Frames closer together than this partly repeat each other's evidence.
 _INDEPENDENT_AFTER_SECONDS = 0.08
 _IDENTITY_MEMORY_SECONDS = 1.0
-_OCCLUSION_MEMORY_SECONDS = 0.18
+# A frame that moves the occlusion weights by this much on average is scored again with the new ones.
+_RESCORING_CHANGE = 0.1
 # The chance of a sudden change of subject, which bounds how sure the filter gets. Evidence for a stranger
 # comes slowly, so with strangers about it must stay less sure.
 _SWITCHES_PER_SECOND, _SWITCHES_AMONG_STRANGERS = 1e-12, 1e-5
@@ -64,21 +65,25 @@ class Watcher:
         self.uses_weights = options.occlusion_weights and view.n_cells > 1
         self.transitions = self.gallery.transitions if options.transitions else self.gallery.free_transitions
         self.poses = self.gallery.free_transitions[:, 0].copy()
-        self.misses, self.weights = np.zeros(view.n_cells), np.ones(view.n_cells, np.float32)
+        self.cells = CellWeights(view.n_cells)
 
     def observe(self, row: np.ndarray, interval: float) -> np.ndarray:
         """Return each person's log-likelihood, `interval` seconds after the last frame; infinity if none."""
         gallery, is_first = self.gallery, interval == math.inf
         score = gallery.contrast_of(row) if self.uses_contrast else partial(gallery.closeness, row)
-        self._filter(score(self.weights), gallery.free_transitions if is_first else self.transitions)
+        transitions = gallery.free_transitions if is_first else self.transitions
+        before = self.poses.copy()
+        self._filter(score(self.cells.weights), transitions)
         self.best = int(self.scores.argmax())
         self.residual = gallery.residual(row, self.best, self.pose_of(self.best))
         if self.uses_weights:
-            memory = math.exp(-interval / _OCCLUSION_MEMORY_SECONDS)
-            update_weights(self.residual, gallery.precisions, memory, self.misses, self.weights)
-            if is_first:
-                self._filter(score(self.weights), gallery.free_transitions)
-        return _CONTRAST_GAIN * np.maximum(self.scores, 0) ** 2 if self.uses_contrast else _GAIN * self.scores
+            change = self.cells.update(row, self.residual, gallery.precisions, interval)
+            if change > _RESCORING_CHANGE:
+                self.poses = before
+                self._filter(score(self.cells.weights), transitions)
+        if self.uses_contrast:
+            return _CONTRAST_GAIN * gallery.distinctness(row) * np.maximum(self.scores, 0) ** 2
+        return _GAIN * self.scores
 
     def pose_of(self, person: int) -> int:
         """Return the index of a person's likeliest pose."""

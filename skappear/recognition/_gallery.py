@@ -23,7 +23,10 @@ _HALF_COMPONENT = 25.0
 _FEATURES_PER_COMPONENT = 4
 # With fewer features, angles are too coarse to tell people apart.
 _LEAST_FEATURES_FOR_CONTRAST = 32
+# Where an embedding has little background: the share of its distance in the score, and what the cosines
+# with the template and with the subspace count for.
 _DISTANCE_SHARE = 0.5
+_TEMPLATE_WEIGHT, _SPAN_WEIGHT = 0.8, 1.2
 # Among fewer features, chance gives larger cosines.
 _SCALE_EXPONENT = 0.27
 _TINY = float(np.finfo(np.float32).tiny)
@@ -62,6 +65,8 @@ class Gallery:
         entries = [known.get(manifold) or self._entry(manifold) for manifold in manifolds]
         self._arrays: list[np.ndarray] = [np.array(column) for column in zip(*entries, strict=True)]
         self.templates, self.spans, self.units, self.transitions = self._arrays
+        if self._leans_on_distance:
+            self.units = self.units * np.float32([_TEMPLATE_WEIGHT] + [_SPAN_WEIGHT] * self.n_components)
         is_open = self.transitions[:, :1] > 0
         self.free_transitions = np.repeat(is_open / is_open.sum(axis=2, keepdims=True), is_open.shape[2], 1)
 
@@ -86,6 +91,16 @@ class Gallery:
             closeness = self.closeness(row, weights)
             scores += _DISTANCE_SHARE * (closeness - closeness[self.transitions[:, 0] > 0].max())
         return scores
+
+    def distinctness(self, row: np.ndarray) -> float:
+        """Return how much the contrasts of `row` count for, 1 being usual.
+
+        An embedding that makes nothing of a crop falls towards the average, where angles are chance.
+        """
+        if not self._leans_on_distance:
+            return 1.0
+        offset = row - self.metric.centre
+        return float(offset @ offset) / self.metric.variance
 
     def closeness(self, row: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Score `row` by its weighted squared distance to each subspace, as LK does."""

@@ -1,7 +1,9 @@
 """Accuracy on one fold of Pointing'04 and on NUAA, a little under what the whole benchmarks give."""
 
+import cv2
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 from skappear import AppearanceFeatures, ManifoldRecognizer, OnlinePoseManifold
 from skappear.datasets import load_nuaa, load_pointing04
@@ -38,12 +40,27 @@ def test_the_prior_and_synthesis_help_frontal_enrolment(fold):
     assert full > max(0.52, no_synthesis, no_prior + 0.05)
 
 
-def test_occlusion_weights_help_under_a_cover(fold):
-    covered, y = fold.images[fold.tested].copy(), fold.subject[fold.tested]
-    covered[:, 10:40, :41] = np.linspace(40, 120, 41) + 30 * np.sin(np.arange(41))
-    X = AppearanceFeatures().transform(covered)
-    weighted, plain = (enrolled(fold, occlusion_weights=on).score(X, y) for on in (True, False))
-    assert weighted > plain + 0.01
+@pytest.mark.parametrize("grains_across", [1, 6, 16, 64], ids=["flat", "smooth", "fine", "noise"])
+def test_occlusion_weights_halve_the_loss_under_a_cover(fold, grains_across):
+    rng, y = np.random.default_rng(0), fold.subject[fold.tested]
+    covered, runs = fold.images[fold.tested].copy(), np.arange(len(y)) // 31
+    for run in covered.reshape(-1, 31, 64, 64):
+        texture = cv2.resize(rng.uniform(0, 255, (grains_across, grains_across)), (64, 64))
+        top, left = rng.integers(30, size=2)
+        run[:, top : top + 35, left : left + 35] = texture[:35, :35]
+    X, model = AppearanceFeatures().transform(covered), enrolled(fold)
+    clear, weighted = (model.score(rows, y, sequence=runs) for rows in (fold.rows[fold.tested], X))
+    plain = model.set_params(occlusion_weights=False).score(X, y, sequence=runs)
+    assert clear - weighted < (clear - plain) / 2
+
+
+def test_an_embedding_alone_beats_its_nearest_neighbour(fold):
+    seen, names = fold.dlib[fold.enrolled], fold.subject[fold.enrolled]
+    X, y = fold.dlib[fold.tested], fold.subject[fold.tested]
+    model = ManifoldRecognizer().fit(seen, names)
+    distances = np.stack([cdist(X, seen[names == name]).min(axis=1) for name in model.classes_], axis=1)
+    nearest = model.classes_[distances.reshape(10, 93, 10).cumsum(axis=1).argmin(axis=2).ravel()]
+    assert model.score(X, y, sequence=y) >= np.mean(nearest == y)
 
 
 def test_strangers(fold):
