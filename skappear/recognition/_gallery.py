@@ -66,7 +66,8 @@ class Gallery:
         self._arrays: list[np.ndarray] = [np.array(column) for column in zip(*entries, strict=True)]
         self.templates, self.spans, self.units, self.transitions = self._arrays
         if self._leans_on_distance:
-            self.units = self.units * np.float32([_TEMPLATE_WEIGHT] + [_SPAN_WEIGHT] * self.n_components)
+            gains = np.array([_TEMPLATE_WEIGHT] + [_SPAN_WEIGHT] * self.n_components, np.float32)
+            self.units = self.units * gains
         is_open = self.transitions[:, :1] > 0
         self.free_transitions = np.repeat(is_open / is_open.sum(axis=2, keepdims=True), is_open.shape[2], 1)
 
