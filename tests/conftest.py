@@ -1,11 +1,23 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from skappear.networks import WEIGHTS, _weights
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_downloads(monkeypatch, tmp_path):
+    """Weights come from ``SKAPPEAR_MODELS`` or nowhere: not from a real address, nor the user's cache."""
+    for name, weights in WEIGHTS.items():
+        monkeypatch.setitem(WEIGHTS, name, replace(weights, folder_url="nowhere:"))
+    monkeypatch.setattr(_weights, "_cache", lambda: tmp_path / "weights")
+    monkeypatch.setattr(_weights, "_PAUSES", (0, 0))
 
 
 def folder_named_by(variable):

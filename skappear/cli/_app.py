@@ -13,6 +13,7 @@ import typer
 from ._common import say
 from ._demo import demo
 from ._gallery import enroll, forget, people, recognize
+from ._models import models
 from ._track import track
 
 _INTERRUPTED = 130
@@ -25,6 +26,7 @@ app.command()(enroll)
 app.command()(recognize)
 app.command()(people)
 app.command()(forget)
+app.command()(models)
 
 
 def _print_version(is_asked: bool) -> None:

@@ -2,15 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..geometry import Box, as_frame, box_to_window, crop, intersection, iou, to_bgr, window_to_box
-from ._yunet import create_network
+from ..geometry import Box, as_frame, box_to_window, crop, intersection, iou, window_to_box
+from ..networks.yunet import YuNet
 
 # YuNet's boxes shrink and split on faces much taller than this, in pixels.
 _TALLEST_FACE = 320
@@ -62,6 +59,7 @@ class FaceDetector:
             raise ValueError(f"max_pixels is at least {_COARSE_SIDE**2}; got {max_pixels}.")
         self.threshold = threshold
         self.max_pixels = max_pixels
+        self._network = YuNet()
 
     def __call__(self, frame: ArrayLike) -> np.ndarray:
         frame = as_frame(frame)
@@ -83,28 +81,14 @@ class FaceDetector:
         """
         view = box_to_window(box, angle)
         view[2:4] = _LOOK_SPAN * math.sqrt(view[2] * view[3])
-        rows = self._run(crop(frame, view, (_LOOK_PIXELS, _LOOK_PIXELS)), _LOOK_THRESHOLD)
+        rows = self._network(crop(frame, view, (_LOOK_PIXELS, _LOOK_PIXELS)), _LOOK_THRESHOLD)
         faces = [_face_in_view(row, view) for row in rows]
         overlaps = [iou(face.box, box) for face in faces]
         return faces[np.argmax(overlaps)] if faces and max(overlaps) > _LOOK_OVERLAP else None
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_network"}
-
-    @cached_property
-    def _network(self) -> cv2.FaceDetectorYN:
-        return create_network()
-
-    def _run(self, image: np.ndarray, threshold: float) -> np.ndarray:
-        """Return ``(n, 15)``: box; x, y of both eyes, the nose and the mouth's corners; score."""
-        self._network.setInputSize((image.shape[1], image.shape[0]))
-        self._network.setScoreThreshold(threshold)
-        rows = self._network.detect(to_bgr(image))[1]
-        return np.empty((0, 15)) if rows is None else rows.astype(float)
-
     def _boxes(self, image: np.ndarray, frame_shape: tuple[int, ...]) -> np.ndarray:
         across, down = frame_shape[1] / image.shape[1], frame_shape[0] / image.shape[0]
-        return self._run(image, self.threshold)[:, [0, 1, 2, 3, 14]] * [across, down, across, down, 1]
+        return self._network(image, self.threshold)[:, [0, 1, 2, 3, 14]] * [across, down, across, down, 1]
 
 
 def _face_in_view(row: np.ndarray, view: np.ndarray) -> Face:

@@ -1,39 +1,14 @@
 """One target's state, and the four steps of the loop: predict, search, decide, learn."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-from ..geometry import Box, window_to_box
+from ..geometry import window_to_box
+from ..results import Status, Track
 from ._parts import Match, Parts, Prediction, Scene, Setup
 
-Status = Literal["visible", "occluded", "lost"]
-
 VISIBLE_CONFIDENCE = 0.5
-
-
-@dataclass(frozen=True)
-class Track:
-    """A target in one frame.
-
-    Attributes
-    ----------
-    box : ``(x, y, w, h)``, 0-based. While the target is hidden this is the predicted box.
-    angle : degrees by which the box is turned anticlockwise about its centre.
-    status : ``"visible"``, ``"occluded"``, or ``"lost"`` once hidden for too long.
-    confidence : from 0 to 1; it falls as the target is covered.
-    pose : the view last learned, or None if the appearance model has no views.
-    id : which target this is.
-    """
-
-    box: Box
-    angle: float
-    status: Status
-    confidence: float
-    pose: int | None
-    id: int
 
 
 class Target:

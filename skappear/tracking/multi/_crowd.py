@@ -1,5 +1,7 @@
 """The tracker's loop for many targets: search, assign, layer, decide and learn; start and end tracks."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...geometry import intersection, iou
@@ -48,8 +50,11 @@ class Crowd:
         self._start(scene, spare)
         self._confirm(scene)
         self._forget(scene)
-        targets = sorted((member.target for member in self.members), key=lambda target: target.id)
-        return [target.track for target in targets if target.id and target.status != "lost"]
+        return [
+            replace(member.target.track, detection=member.sighting.index if member.detected else None)
+            for member in sorted(self.members, key=lambda member: member.target.id)
+            if member.target.id and member.target.status != "lost"
+        ]
 
     def _assign(self, scene: Scene, sightings: list[Sighting]) -> list[Sighting]:
         """Give sightings to members, and return the rest."""

@@ -60,6 +60,7 @@ class Sighting:
     score: float
     width: float
     signature: np.ndarray
+    index: int
 
 
 class DetectorModel:
@@ -89,16 +90,17 @@ class DetectorModel:
             self.interval = scene.time - self.last_run
         self.last_run = scene.time
         height, width = scene.image.shape[:2]
-        detections = detections[intersection(detections, (0, 0, width, height)) >= 1]
+        order = np.argsort(-detections[:, 4], kind="stable")
+        order = order[intersection(detections[order], (0, 0, width, height)) >= 1]
         pull = self.distrust if self._finds_people else 0.0
         sightings = []
-        for *box, score in detections[np.argsort(-detections[:, 4], kind="stable")].tolist():
+        for index, (*box, score) in zip(order.tolist(), detections[order].tolist(), strict=True):
             window = box_to_window(box)
             misfit = math.log(_PERSON_ASPECT * box[3] / box[2])
             window[2] *= math.exp(pull * _MAX_CORRECTION * math.tanh(misfit / _MAX_CORRECTION))
             signature, offset = signature_and_offset(scene.image, window)
             window[0] += pull * _CENTRING * offset
-            sightings.append(Sighting(window, min(max(score, 0.0), 1.0), box[2], signature))
+            sightings.append(Sighting(window, min(max(score, 0.0), 1.0), box[2], signature, index))
         return sightings
 
     def learn(self, before: Sighting, after: Sighting) -> None:

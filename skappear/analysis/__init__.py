@@ -1,0 +1,1 @@
+"""Answers from finished tracks: refinement, stays, crossings and dwell."""

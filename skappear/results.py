@@ -1,0 +1,42 @@
+"""What the trackers report."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .geometry import Box
+
+Status = Literal["visible", "occluded", "lost"]
+
+
+@dataclass(frozen=True)
+class Track:
+    """A target in one frame.
+
+    Attributes
+    ----------
+    box : (x, y, w, h)
+        0-based. While the target is hidden this is the predicted box.
+    angle : float
+        Degrees by which the box is turned anticlockwise about its centre.
+    status : {"visible", "occluded", "lost"}
+        It is lost once it has been hidden for too long.
+    confidence : float
+        From 0 to 1; it falls as the target is covered.
+    pose : int or None
+        The view last learned, if the appearance model has views.
+    id : int
+        Which target this is, from 1.
+    label : str, int or None
+        Its class, if the detector gave one.
+    detection : int or None
+        The index of the detection that shows it in this frame, if there is one.
+    """
+
+    box: Box
+    angle: float
+    status: Status
+    confidence: float
+    pose: int | None
+    id: int
+    label: str | int | None = None
+    detection: int | None = None
