@@ -1,4 +1,3 @@
-from ._target import Track as Track
 from ._cf_motion import CFMotion as CFMotion
 from ._colour import ColourAppearance as ColourAppearance
 from ._colour import ColourSearch as ColourSearch
@@ -12,6 +11,7 @@ from ._parts import Prediction as Prediction
 from ._parts import Scene as Scene
 from ._parts import Search as Search
 from ._parts import Setup as Setup
+from ._target import Track as Track
 from ._tracker import ManifoldTracker as ManifoldTracker
 from .dam import CondensationSearch as CondensationSearch
 from .dam import ForecastAppearance as ForecastAppearance
