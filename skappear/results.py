@@ -1,7 +1,9 @@
 """What the trackers report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
+
+import numpy as np
 
 from .geometry import Box
 
@@ -30,6 +32,13 @@ class Track:
         Its class, if the detector gave one.
     detection : int or None
         The index of the detection that shows it in this frame, if there is one.
+    shot : int
+        How many cuts the video has had. No id passes from one shot to the next.
+    signature : ndarray or None
+        A unit vector that describes its appearance, by which `Tracks.refine` joins broken tracks.
+    tentative : tuple of boxes
+        In the frame in which a new tracklet is confirmed, its boxes in the frames just before, oldest
+        first and one a frame. Otherwise empty.
     """
 
     box: Box
@@ -40,3 +49,6 @@ class Track:
     id: int
     label: str | int | None = None
     detection: int | None = None
+    shot: int = 0
+    signature: np.ndarray | None = field(default=None, repr=False, compare=False)
+    tentative: tuple[Box, ...] = field(default=(), repr=False, compare=False)
