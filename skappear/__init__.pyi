@@ -10,8 +10,8 @@ from .manifold import PosePrior as PosePrior
 from .persistence import load as load
 from .persistence import save as save
 from .pipeline import make_streaming_pipeline as make_streaming_pipeline
-from .recognition import Identity as Identity
 from .recognition import ManifoldRecognizer as ManifoldRecognizer
+from .results import Identity as Identity
 from .results import Track as Track
 from .tracking import ManifoldTracker as ManifoldTracker
 from .tracking import MultiTargetTracker as MultiTargetTracker

@@ -11,7 +11,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .recognition import Identity, IdentityStream
+from .recognition import IdentityStream
+from .results import Identity
 
 
 def _last_step_has(method: str) -> Any:

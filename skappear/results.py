@@ -1,7 +1,7 @@
 """What the trackers report."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -52,3 +52,29 @@ class Track:
     shot: int = 0
     signature: np.ndarray | None = field(default=None, repr=False, compare=False)
     tentative: tuple[Box, ...] = field(default=(), repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Whose face a photo or a track shows.
+
+    Attributes
+    ----------
+    label : a name, or None unless `status` is "known"
+    probability : float
+        Of that name; if "unknown", of a stranger; if "undecided", of whichever leads.
+    pose : a pose's label, or None if nobody is enrolled
+        The pose in the manifold of the likeliest person.
+    status : {"known", "unknown", "undecided"}
+    nearest : a name, or None if nobody is enrolled
+        The enrolled person who matches best, even if this is a stranger.
+    score : float or None
+        That person's match score, which the threshold applies to.
+    """
+
+    label: Any
+    probability: float
+    pose: Any
+    status: Literal["known", "unknown", "undecided"]
+    nearest: Any = None
+    score: float | None = None

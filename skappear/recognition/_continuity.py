@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ._stream import Identity, IdentityStream
+from ..results import Identity
+from ._stream import IdentityStream
 
 # A name that has been recognised for this many seconds starts to earn a hold, ...
 _EARNING_AFTER = 0.6

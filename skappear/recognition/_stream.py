@@ -1,12 +1,12 @@
 """Who is in one video, frame by frame."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._validation import check_time, validate_rows
+from ..results import Identity
 from ._evidence import Evidence
 
 if TYPE_CHECKING:
@@ -14,26 +14,6 @@ if TYPE_CHECKING:
 
 # An answer is given at the first probability and kept down to the second, so that it does not flicker.
 _DECIDED, _STILL_HELD = 0.9, 0.5
-
-
-@dataclass(frozen=True)
-class Identity:
-    """Who a stream takes its subject to be.
-
-    Attributes
-    ----------
-    label : a name, or None unless `status` is "known"
-    probability : float
-        Of that name; if "unknown", of a stranger; if "undecided", of whichever leads.
-    pose : a pose's label, or None if nobody is enrolled
-        The pose in the manifold of the likeliest person.
-    status : {"known", "unknown", "undecided"}
-    """
-
-    label: Any
-    probability: float
-    pose: Any
-    status: Literal["known", "unknown", "undecided"]
 
 
 class IdentityStream:

@@ -1,7 +1,6 @@
 from ._cf_motion import CFMotion as CFMotion
 from ._colour import ColourAppearance as ColourAppearance
 from ._colour import ColourSearch as ColourSearch
-from ._face_follower import FaceFollower as FaceFollower
 from ._motion import ConstantVelocity as ConstantVelocity
 from ._motion import NoMotion as NoMotion
 from ._parts import Appearance as Appearance

@@ -123,7 +123,7 @@ def interrupted():
     ],
 )
 def test_a_failed_enrolment_changes_nothing(faces, arguments, message, tmp_path, monkeypatch):
-    monkeypatch.setattr("skappear.identify._BATCH", 4)
+    monkeypatch.setattr("skappear.identify._identifier._BATCH", 4)
     before = saved_bytes(faces, tmp_path)
     with pytest.raises(ValueError if message else KeyboardInterrupt, match=message):
         faces.enroll(*arguments)

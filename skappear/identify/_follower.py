@@ -12,8 +12,8 @@ from ..detection import Face, FaceDetector
 from ..features import recipe_of_width, sample_windows
 from ..geometry import Box, as_frame, iou, to_grey
 from ..manifold import PosePrior
-from ._target import Track
-from .multi import MultiTargetTracker
+from ..results import Track
+from ..tracking import MultiTargetTracker
 
 # Seconds between searches of the whole frame for newcomers.
 _SCAN_SECONDS = 0.3

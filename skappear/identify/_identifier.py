@@ -13,15 +13,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from ._threads import one_blas_thread
-from ._validation import check_positive
-from .detection import CROP_RULE, CROP_SIZE, Face, FaceDetector
-from .features import AppearanceFeatures, recipe_of_width
-from .geometry import Box, as_box, as_frame, crop, intersection, is_image, to_grey
-from .io import TimedFrame, Video, read_video
-from .manifold import PosePrior, face_prior
-from .recognition import ContinuousStream, Identity, ManifoldRecognizer
-from .tracking import FaceFollower, Track
+from .._threads import one_blas_thread
+from .._validation import check_positive
+from ..detection import CROP_RULE, CROP_SIZE, Face, FaceDetector
+from ..features import AppearanceFeatures, recipe_of_width
+from ..geometry import Box, as_box, as_frame, crop, intersection, is_image, to_grey
+from ..io import TimedFrame, Video, read_video
+from ..manifold import PosePrior, face_prior
+from ..recognition import ContinuousStream, ManifoldRecognizer
+from ..results import Identity, Track
+from ._follower import FaceFollower
 
 Frames = Iterable[np.ndarray] | Iterable[TimedFrame] | str | os.PathLike[str]
 
