@@ -14,19 +14,19 @@ def _default() -> Parts:
 
 
 def _lk(frozen: bool = False) -> Parts:
-    from .lk import ManifoldAppearance, SamplingSearch
+    from .papers.lk import ManifoldAppearance, SamplingSearch
 
     return Parts(ManifoldAppearance(frozen=frozen), SamplingSearch(), NoMotion())
 
 
 def _lk_two_frame() -> Parts:
-    from .lk import SamplingSearch, TwoFrameAppearance
+    from .papers.lk import SamplingSearch, TwoFrameAppearance
 
     return Parts(TwoFrameAppearance(), SamplingSearch(), NoMotion())
 
 
 def _dam(motion: Motion, kalman: bool = False) -> Parts:
-    from .dam import CondensationSearch, ForecastAppearance, KalmanSearch
+    from .papers.dam import CondensationSearch, ForecastAppearance, KalmanSearch
 
     return Parts(ForecastAppearance(), KalmanSearch() if kalman else CondensationSearch(), motion)
 

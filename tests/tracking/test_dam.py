@@ -3,10 +3,12 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.base import clone
 
 from skappear import ManifoldTracker
 from skappear.datasets import make_moving_target, make_walker
 from skappear.geometry import iou
+from skappear.tracking import CondensationSearch, ForecastAppearance, KalmanSearch
 
 CONFIGURATIONS = ["dam", "dam-kalman", "dam-velocity"]
 
@@ -68,3 +70,11 @@ def test_odd_boxes_in_grey_and_black_frames_stay_finite(configuration, box):
     frames = make_moving_target(20).frames[..., 1].copy()
     frames[16:] = 0
     assert np.isfinite(start(configuration, frames[0], box).predict(frames[1:])).all()
+
+
+@pytest.mark.parametrize("search", [CondensationSearch(), KalmanSearch()])
+def test_the_adaptive_baseline_is_a_parameter(walk, search):
+    tracker = ManifoldTracker("person", configuration="dam", appearance=ForecastAppearance(), search=search)
+    tracker = clone(tracker.set_params(appearance__forecast=False, search__scale_noise=0.02, random_state=0))
+    assert iou(tracker.fit(walk.frames[:45], walk.boxes[0]).track_.box, walk.boxes[44]) > 0.6
+    assert not hasattr(tracker.parts_.appearance.model_, "codes_")

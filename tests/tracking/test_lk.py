@@ -3,14 +3,16 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
 
 from skappear import ManifoldTracker, OnlinePoseManifold, read_video
 from skappear.datasets import make_face_clip, make_moving_target
 from skappear.geometry import box_to_window, crop, iou, window_to_box
 from skappear.io import read_otb
 from skappear.manifold import face_prior
-from skappear.tracking import ManifoldAppearance, SamplingSearch
-from skappear.tracking.lk._alignment import align_prior, describe_windows, locate_crop
+from skappear.tracking import ManifoldAppearance, SamplingSearch, TwoFrameAppearance
+from skappear.tracking.papers.lk._alignment import align_prior, describe_windows, locate_crop
 
 CONFIGURATIONS = ["lk", "lk-two-frame", "lk-frozen"]
 
@@ -106,3 +108,17 @@ def test_it_follows_real_faces(data_home, name):
     overlaps = iou(tracker.predict(frames), truth[1:])
     # The search is random, and its score varies by about 0.05 with the seed and with rounding.
     assert np.mean(overlaps[:, None] > np.linspace(0, 1, 21)) > 0.5
+
+
+@pytest.mark.parametrize("part", [ManifoldAppearance(memory=None), SamplingSearch(50), TwoFrameAppearance()])
+def test_parts_clone(part):
+    assert clone(part).get_params() == part.get_params()
+
+
+def test_a_grid_search_reaches_the_parts(scene):
+    def overlap(tracker, frames, boxes):
+        return iou(tracker.predict(frames), boxes).mean()
+
+    tracker = ManifoldTracker(configuration="lk", search=SamplingSearch(), random_state=0)
+    search = GridSearchCV(tracker, {"search__n_samples": [1, 200]}, scoring=overlap, cv=[([0], range(1, 25))])
+    assert search.fit(scene.frames, scene.boxes).best_params_ == {"search__n_samples": 200}

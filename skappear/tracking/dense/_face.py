@@ -6,7 +6,7 @@ import numpy as np
 from ...features import PIXELS
 from ...geometry import to_bgr
 from ...manifold import face_prior
-from ..lk import locate_crop
+from ..papers.lk import locate_crop
 from ._area import Grid
 from ._channels import CELL, N_ORIENTATIONS, cell_channels
 

@@ -6,14 +6,13 @@ import math
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from ...features import PIXELS, sample_windows
-from ...geometry import window_size
-from ...manifold import PosePrior, Subspaces
+from ....features import PIXELS, sample_windows
+from ....geometry import window_size
+from ....manifold import PosePrior, Subspaces
 
 # Where the prior's square crop may lie: shifts in box widths and heights, sides in box sizes.
 _SHIFTS = np.linspace(-0.15, 0.15, 11)
 _SIDES = np.geomspace(0.6, 1.2, 8)
-_SIDE = PIXELS.size[0]
 
 
 def describe_windows(image: np.ndarray, windows: np.ndarray) -> np.ndarray:
@@ -65,13 +64,14 @@ def locate_crop(prior: PosePrior, image: np.ndarray, window: np.ndarray) -> np.n
 
 def _edges(rows: np.ndarray) -> np.ndarray:
     """Return unit vectors of the differences between neighbouring pixels, with the strongest damped."""
-    images = rows.reshape(-1, _SIDE, _SIDE)
+    images = rows.reshape(-1, *PIXELS.size)
     steps = np.hstack([np.diff(images, axis=axis).reshape(len(rows), -1) for axis in (1, 2)])
     return normalize(np.sign(steps) * np.sqrt(np.abs(steps)))
 
 
 def _resampling(shift: float, scale: float) -> np.ndarray:
     """Return the share ``[i, j]`` of the window's pixel i that the crop's pixel j covers, along one axis."""
-    own = np.arange(_SIDE + 1.0)
-    crop = (own - _SIDE / 2) * scale + (0.5 + shift) * _SIDE
+    side = PIXELS.size[0]
+    own = np.arange(side + 1.0)
+    crop = (own - side / 2) * scale + (0.5 + shift) * side
     return (np.minimum.outer(own[1:], crop[1:]) - np.maximum.outer(own[:-1], crop[:-1])).clip(min=0)

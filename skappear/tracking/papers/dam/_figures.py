@@ -1,33 +1,27 @@
 """Cutting a tracked target out of its frames as they arrive (DAM 6.1)."""
 
 from collections import deque
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ...appearance import cut_out, from_ycbcr420, mean_shift, to_ycbcr420
-from ...detection import foreground_mask
-from ...geometry import crop, to_bgr
-from .._parts import Scene
+from ....appearance import cut_out, from_ycbcr420, mean_shift, to_ycbcr420
+from ....detection import foreground_mask
+from ....geometry import crop, to_bgr
+from ..._parts import Scene
 
 FIGURE_SIZE = (16, 32)
 
 # A context is a window and its surroundings, at twice a figure's resolution.
-_CONTEXT = np.array([1, 1, 1.5, 1.25, 1])
 _CONTEXT_SIZE = (48, 80)
 _WINDOW_IN_CONTEXT = np.array([24.0, 40.0, 32.0, 64.0, 0.0])
 _BACKGROUND_SIDE = 640  # larger frames are reduced
-_BACKGROUND_MEMORY = 25  # frames
-_TARGET_REACH = 0.6  # window sizes from the centre, within which no background is learned
-_CAMERA_TOLERANCE = 1.0  # pixels of the background
 _FOREGROUND_SHARE = (0.2, 0.85)  # of the window; outside this range subtraction has failed
-_LARGEST_RESIZE = 1.15
-_LARGEST_SHIFT = 0.2  # of the window; mean shift that goes further has met someone else
+_WINDOW_ERROR = 0.2  # of its size; a silhouette further off than this is someone else's
 
 
-@dataclass(frozen=True)
-class Figure:
+class Figure(NamedTuple):
     """A target's colours, uint8 BGR, and its silhouette, from 0 to 1, both of `FIGURE_SIZE`."""
 
     colours: np.ndarray
@@ -48,27 +42,26 @@ class FigureCutter:
     If it never does, or the camera moves, the expected silhouette stands in for subtraction.
     """
 
-    def __init__(self, scene: Scene, patience: int) -> None:
-        self._patience = patience
+    def __init__(self, scene: Scene, memory: int) -> None:
+        self._memory = memory  # in frames
         self._waiting: deque[tuple[int, np.ndarray, np.ndarray]] = deque()
         height, width = scene.image.shape[:2]
         self._scale = min(_BACKGROUND_SIDE / max(height, width), 1.0)
         self._size = max(round(width * self._scale), 1), max(round(height * self._scale), 1)
         self._forget_background(scene)
 
-    def add(
-        self, scene: Scene, window: np.ndarray, index: int, expected: np.ndarray
-    ) -> dict[int, np.ndarray]:
+    def add(self, scene: Scene, window: np.ndarray, index: int, shape: np.ndarray) -> dict[int, np.ndarray]:
         """Take frame `index`, and return by index the images now ready: YCbCr 4:2:0 above a silhouette."""
         ready = {}
-        if np.abs(scene.camera - self._camera).max() * self._scale > _CAMERA_TOLERANCE:
-            ready = self._release(expected, patience=0)
+        if np.abs(scene.camera - self._camera).max() * self._scale > 1:
+            ready = self._release(shape, patience=0)
             self._forget_background(scene)
         image = to_bgr(cv2.resize(scene.image, self._size))
-        around = window * _CONTEXT * np.array([self._scale] * 4 + [1])
+        around = window * np.array([self._scale] * 4 + [1])
         self._learn_background(image, around)
+        around[2:4] *= _CONTEXT_SIZE / _WINDOW_IN_CONTEXT[2:4]
         self._waiting.append((index, around, crop(image, around, _CONTEXT_SIZE)))
-        return ready | self._release(expected, self._patience)
+        return ready | self._release(shape, self._memory // 2)
 
     def _forget_background(self, scene: Scene) -> None:
         self._camera = scene.camera
@@ -77,10 +70,10 @@ class FigureCutter:
 
     def _learn_background(self, image: np.ndarray, around: np.ndarray) -> None:
         clear = np.ones_like(self._known)
-        half = around[2:4] / _CONTEXT[2:4] * _TARGET_REACH
+        half = around[2:4] * (1 + _WINDOW_ERROR) / 2
         cv2.rectangle(clear, (around[:2] - half).astype(int), (around[:2] + half).astype(int), 0, cv2.FILLED)
         cv2.accumulateWeighted(image, self._background, 1.0, cv2.subtract(clear, self._known))
-        cv2.accumulateWeighted(image, self._background, 1 / _BACKGROUND_MEMORY, clear)
+        cv2.accumulateWeighted(image, self._background, 1 / self._memory, clear)
         self._known |= clear
 
     def _release(self, expected: np.ndarray, patience: int) -> dict[int, np.ndarray]:
@@ -93,30 +86,22 @@ class FigureCutter:
                 break
             self._waiting.popleft()
             image = self._subtract(context, around) if uncovered else None
-            ready[index] = _cut_by_silhouette(context, expected) if image is None else image
+            if image is None:
+                colours = (crop(context, _WINDOW_IN_CONTEXT, FIGURE_SIZE) * expected[..., None]).round()
+                image = np.vstack([to_ycbcr420(colours.astype(np.uint8)), (255 * expected).round()])
+            ready[index] = image
         return ready
 
     def _subtract(self, context: np.ndarray, around: np.ndarray) -> np.ndarray | None:
         """Return the figure that background subtraction finds in `context`, unless it is implausible."""
         mask = foreground_mask(context, crop(self._background, around, _CONTEXT_SIZE).astype(np.uint8))
         centred = mean_shift(mask, _WINDOW_IN_CONTEXT)
-        centred[2:4] *= np.clip(_height(mask, centred) / centred[3], 1 / _LARGEST_RESIZE, _LARGEST_RESIZE)
+        left = max(round(centred[0] - centred[2] / 2), 0)
+        height = mask[:, left : left + round(centred[2])].any(axis=1).sum()
+        centred[2:4] *= np.clip(height / centred[3], 1 / (1 + _WINDOW_ERROR), 1 + _WINDOW_ERROR)
         silhouette = crop(mask * np.uint8(255), centred, FIGURE_SIZE)
         shift = np.abs(centred - _WINDOW_IN_CONTEXT)[:2] / _WINDOW_IN_CONTEXT[2:4]
         share = silhouette.mean() / 255
-        if shift.max() > _LARGEST_SHIFT or not _FOREGROUND_SHARE[0] < share < _FOREGROUND_SHARE[1]:
+        if shift.max() > _WINDOW_ERROR or not _FOREGROUND_SHARE[0] < share < _FOREGROUND_SHARE[1]:
             return None
         return np.vstack([cut_out(context, mask, centred, FIGURE_SIZE), silhouette])
-
-
-def _height(mask: np.ndarray, window: np.ndarray) -> int:
-    """Return how many rows hold foreground within the columns of `window`."""
-    left = max(round(window[0] - window[2] / 2), 0)
-    return int(mask[:, left : left + round(window[2])].any(axis=1).sum())
-
-
-def _cut_by_silhouette(context: np.ndarray, silhouette: np.ndarray) -> np.ndarray:
-    colours = crop(context, _WINDOW_IN_CONTEXT, FIGURE_SIZE) * silhouette[..., None]
-    return np.vstack(
-        [to_ycbcr420(np.rint(colours).astype(np.uint8)), np.rint(255 * silhouette).astype(np.uint8)]
-    )

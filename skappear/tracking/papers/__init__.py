@@ -1,0 +1,1 @@
+"""The two papers' trackers as published, as parts of the one loop."""
