@@ -4,6 +4,7 @@ defaults:
   - method: [manifold]
   - parallel: local
   - task: tracking
+  - experiment: null
 
 # The data set's entries to run, as in only=[David,Man]; none means all.
 only: []

@@ -58,14 +58,19 @@ class Results:
     def summary_rows(self) -> list[Row]:
         """Return the table with a row for each method."""
         return [
-            {"method": method, "cases": f"{len(runs)} of {self.n_cases}", **self.summary[method]}
+            {
+                "method": method,
+                "cases": f"{len(runs)} of {self.n_cases}",
+                **_folds(runs),
+                **self.summary[method],
+            }
             for method, runs in self.by_method.items()
         ]
 
     def case_rows(self) -> list[Row]:
         """Return the table with a row for each run."""
         return [
-            {"method": run.method, "case": run.case.name, **run.scores, **_timings([run])}
+            {"method": run.method, "case": run.case.name, **_folds([run]), **run.scores, **_timings([run])}
             for run in self.runs
         ]
 
@@ -87,6 +92,12 @@ def format_cell(value: Any) -> str:
     if not isinstance(value, float):
         return str(value)
     return f"{value:.{3 if abs(value) < 10 else 2 if abs(value) < 100 else 1}f}"
+
+
+def _folds(runs: Sequence[Run]) -> Row:
+    """Count the runs whose weights never saw their case, among those whose default weights did."""
+    held_out = [bool(run.raw["out_of_fold"]) for run in runs if "out_of_fold" in run.raw]
+    return {"out of fold": f"{sum(held_out)} of {len(held_out)}"} if held_out else {}
 
 
 def _timings(runs: Sequence[Run]) -> Scores:

@@ -6,8 +6,9 @@ import os
 import re
 import threading
 import traceback
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,7 @@ from rich.progress import track
 from threadpoolctl import threadpool_limits
 
 from skappear.io import ModelFileError, read_archive, write_archive
+from skappear.networks import MissingWeightsError, MissingWeightsWarning
 
 from ._fingerprint import code_fingerprint, fingerprint
 from ._results import Failure, Results
@@ -64,6 +66,11 @@ def evaluate(
     resume : whether to reuse outputs in `raw` that the same settings, data and code produced.
 
     An entry, method or run that fails is recorded in `Results.failures`, and the others finish.
+
+    Raises
+    ------
+    MissingWeightsError
+        If a method cannot have its network. It would otherwise be scored without it, under the same name.
     """
     if unknown := [name for name in only or () if name not in dataset]:
         raise ValueError(f"The data set has no {', '.join(unknown)}. It has {', '.join(dataset)}.")
@@ -154,26 +161,41 @@ def _execute(task: Task, job: _Job, index: int) -> tuple[int, Raw | Failure]:
     """Run one job. A worker's log reaches nobody, so an error comes back as a value."""
     with _one_job_at_a_time:
         if job.method_key not in _warm:
+            try:
+                isolated(task.warm_up, job.make)
+            except MissingWeightsError:
+                raise
+            except Exception:
+                # A method need not work on generated scenes, and a fault that matters recurs below.
+                log.debug("%s failed to warm up.", job.method, exc_info=True)
             _warm.add(job.method_key)
-            # A method need not work on generated scenes, and a fault that matters recurs below.
-            with suppress(Exception):
-                _isolated(task.warm_up, job.make)
         try:
-            return index, _isolated(task.run, job.make, job.case)
+            return index, isolated(task.run, job.make, job.case)
+        except MissingWeightsError:
+            raise
         except Exception as error:
             return index, _describe(error, job.method, job.case.name)
 
 
-def _isolated(call: Callable[..., Any], *arguments: Any) -> Any:
-    """Call on one thread and from one seed, so that neither the worker nor earlier jobs matter."""
+def isolated(call: Callable[..., Any], *arguments: Any) -> Any:
+    """Call on one thread and from one seed, so that neither the worker nor earlier jobs matter.
+
+    A method that would go on without its network raises `MissingWeightsError` instead.
+    """
     # An estimator whose random_state is None draws from NumPy's global generator.
     threads, state = cv2.getNumThreads(), np.random.get_state()  # noqa: NPY002
     cv2.setNumThreads(1)
     cv2.setRNGSeed(0)
     np.random.seed(0)  # noqa: NPY002
     try:
-        with threadpool_limits(1):
+        with threadpool_limits(1), warnings.catch_warnings(action="error", category=MissingWeightsWarning):
             return call(*arguments)
+    except MissingWeightsWarning as warning:
+        raise MissingWeightsError(
+            "A method's network is missing, and an evaluation does not go on without it. Run "
+            "`skappear models`, set SKAPPEAR_MODELS to the folder of weights, or choose a method with no "
+            f"network (verifier=null, detector=motion). The method said: {warning}"
+        ) from warning
     finally:
         cv2.setNumThreads(threads)
         np.random.set_state(state)  # noqa: NPY002

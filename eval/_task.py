@@ -66,6 +66,10 @@ class Task(ABC, Generic[CaseT]):
     def score(self, case: CaseT, raw: Raw) -> Scores:
         """Return the scores of a saved output."""
 
+    def all_cases(self, dataset: Mapping[str, Any]) -> list[CaseT]:
+        """Return the cases of every entry of `dataset`."""
+        return [case for name in dataset for case in self.cases(name, dataset[name])]
+
     def warm_up(self, make: MakeMethod) -> None:
         """Exercise the method, once in each process, so that no timed call loads or compiles code."""
 
@@ -93,6 +97,19 @@ def mean_scores(rows: Iterable[Scores]) -> Scores:
         for column, value in row.items():
             columns.setdefault(column, []).append(value)
     return {name: mean([v for v in values if not np.isnan(v)]) for name, values in columns.items()}
+
+
+def means_by(attribute: str, runs: Sequence[Run], *columns: str) -> Scores:
+    """Average `columns` for each value of the cases' `attribute`, if it has more than one."""
+    groups = sorted({getattr(run.case, attribute) for run in runs})
+    return {
+        f"{column} {group}": mean(
+            [run.scores[column] for run in runs if getattr(run.case, attribute) == group]
+        )
+        for column in columns
+        for group in groups
+        if len(groups) > 1
+    }
 
 
 def mean(values: Any) -> float:

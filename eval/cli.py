@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import hydra
@@ -58,6 +59,12 @@ def _run(config: DictConfig) -> None:
     folders = [source.path for source in runtime.config_sources if source.provider == "command-line"]
     # A user's own module may lie where they run the command, or in their --config-dir.
     sys.path += [folder for folder in (runtime.cwd, *folders) if folder not in sys.path]
+
+    if settings.get("experiment"):
+        with _build(settings["parallel"]):
+            report = _build(settings["experiment"]).run(Path(runtime.output_dir))
+        print(f"Report: {report or runtime.output_dir}")
+        return
 
     methods = {name: partial(_build, recipe) for name, recipe in _named(settings["method"], runtime).items()}
     only = settings["only"] or []

@@ -5,4 +5,5 @@ defaults:
 task:
   _target_: skappear.eval.tasks.ManyPeople
   detect_every: 1
+  out_of_fold: true
 details: true

@@ -6,4 +6,5 @@ task:
   _target_: skappear.eval.tasks.LongOcclusion
   reverse: false
   start: 0.0
+  out_of_fold: true
   texture: 0

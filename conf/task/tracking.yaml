@@ -6,3 +6,4 @@ task:
   _target_: skappear.eval.tasks.Tracking
   reverse: false
   start: 0.0
+  out_of_fold: true

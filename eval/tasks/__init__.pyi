@@ -4,8 +4,10 @@ from ._end_to_end import Screening as Screening
 from ._end_to_end import first_thirds as first_thirds
 from ._end_to_end import fold_screenings as fold_screenings
 from ._forecasting import Forecasting as Forecasting
+from ._many_people import Gathering as Gathering
 from ._many_people import ManyPeople as ManyPeople
 from ._occlusion import LongOcclusion as LongOcclusion
+from ._pursuits import Pursuit as Pursuit
 from ._recognition import Changes as Changes
 from ._recognition import CoveredFaces as CoveredFaces
 from ._recognition import Recognition as Recognition
@@ -17,3 +19,4 @@ from ._splits import category_splits as category_splits
 from ._splits import cross_person_splits as cross_person_splits
 from ._splits import first_sequence_splits as first_sequence_splits
 from ._tracking import Tracking as Tracking
+from ._tracking import overlaps as overlaps

@@ -15,8 +15,9 @@ from skappear.io import read_mot
 
 from .. import _plots
 from .._optional import require
-from .._task import MakeMethod, Raw, Run, Scores, Task, tell, timed
+from .._task import MakeMethod, Raw, Run, Scores, Task, means_by, tell, timed
 from ..methods import ResultFiles
+from ._folds import hold_out
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,6 +36,14 @@ class Gathering:
     crowd: Crowd
 
     @property
+    def fold(self) -> int | None:
+        return self.crowd.fold
+
+    @property
+    def set_name(self) -> str:
+        return self.crowd.set_name
+
+    @property
     def size(self) -> int:
         return len(self.crowd.truth)
 
@@ -46,9 +55,11 @@ class ManyPeople(Task[Gathering]):
     Parameters
     ----------
     detect_every : detections are given on every so many frames, and None on the others.
+    out_of_fold : whether default `association` weights give way to those fitted without the case's fold.
     """
 
     detect_every: int = 1
+    out_of_fold: bool = True
 
     headline = "HOTA"
     takes = (Crowd,)
@@ -76,12 +87,13 @@ class ManyPeople(Task[Gathering]):
         tracker = tell(make(), target="person", frame_rate=footage.frame_rate)
         if isinstance(tracker, ResultFiles):
             return {"tracks": read_mot(tracker.path(case.name))[:, :6]}
+        raw = hold_out(tracker, case.fold, self.out_of_fold)
         rows, seconds = [], list[float]()
         for index, frame in enumerate(footage):
             given = detections[index].copy() if detections and index % self.detect_every == 0 else None
             tracks = timed(seconds, tracker.update, frame, given)
             rows += [(index, t.id, *t.box) for t in tracks if getattr(t, "status", "visible") == "visible"]
-        return {"tracks": np.array(rows, dtype=float).reshape(-1, 6), "seconds": np.array(seconds)}
+        return raw | {"tracks": np.array(rows, dtype=float).reshape(-1, 6), "seconds": np.array(seconds)}
 
     def score(self, case: Gathering, raw: Raw) -> Scores:
         metrics, data = require("trackeval", _INSTALL).metrics, _prepare(case, raw["tracks"])
@@ -98,7 +110,8 @@ class ManyPeople(Task[Gathering]):
         }
 
     def summarize(self, runs: Sequence[Run[Gathering]]) -> Scores:
-        return super().summarize(runs) | {"switches": sum(run.scores["switches"] for run in runs)}
+        switches = {"switches": sum(run.scores["switches"] for run in runs)}
+        return super().summarize(runs) | switches | means_by("set_name", runs, "HOTA")
 
     def plot(self, runs: Mapping[str, Sequence[Run[Gathering]]]) -> Iterable["Figure"]:
         points = {m: tuple(self.summarize(runs[m])[name] for name in ("DetA", "AssA")) for m in runs}

@@ -27,6 +27,7 @@ class LongOcclusion(Tracking):
     ----------
     reverse : whether to play each case backwards.
     start : the share of the clear frames before the pillar to skip.
+    out_of_fold : whether default `association` weights give way to those fitted without the case's fold.
     texture : 0 for the standard pillar; other numbers give other colours and grains.
     """
 

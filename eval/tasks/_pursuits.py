@@ -27,6 +27,8 @@ class Pursuit:
     covered: np.ndarray
     pillar: tuple[int, int] | None = None
     texture: int = 0
+    fold: int | None = None
+    set_name: str = ""
 
     @property
     def size(self) -> int:
@@ -50,7 +52,10 @@ class Pursuit:
 
     @classmethod
     def of_clip(cls, name: str, clip: Clip) -> Self:
-        return cls(name, clip.footage, clip.boxes, clip.target, np.zeros(len(clip.boxes)))
+        covered = np.zeros(len(clip.boxes))
+        return cls(
+            name, clip.footage, clip.boxes, clip.target, covered, fold=clip.fold, set_name=clip.set_name
+        )
 
     @classmethod
     def of_person(cls, name: str, crowd: Crowd, person: int) -> Self:
@@ -62,7 +67,7 @@ class Pursuit:
             # Whoever stands lower in the frame is nearer the camera.
             nearer = others[others[:, 1] + others[:, 3] > box[1] + box[3]]
             boxes[frame], covered[frame] = box, intersection(box, nearer).max(initial=0) / box[2:].prod()
-        return cls(name, crowd.footage, boxes, "person", covered)
+        return cls(name, crowd.footage, boxes, "person", covered, fold=crowd.fold, set_name=crowd.set_name)
 
 
 def pillar_paint(width: int, height: int, texture: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """One target, followed in one pass from its first box."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +12,9 @@ from skappear.geometry import iou
 from skappear.io import read_otb
 
 from .. import _plots
-from .._task import MakeMethod, Raw, Run, Scores, Task, mean, tell, timed
+from .._task import MakeMethod, Raw, Run, Scores, Task, mean, means_by, tell, timed
 from ..methods import ResultFiles
+from ._folds import hold_out
 from ._pursuits import Pursuit, as_clip, from_first_box, pursuits
 
 if TYPE_CHECKING:
@@ -34,10 +35,12 @@ class Tracking(Task[Pursuit]):
     ----------
     reverse : whether to play each case backwards.
     start : the share of each case to skip, after any reversal.
+    out_of_fold : whether default `association` weights give way to those fitted without the case's fold.
     """
 
     reverse: bool = False
     start: float = 0.0
+    out_of_fold: bool = field(default=True, kw_only=True)
 
     headline = "AUC"
     takes = (Clip, Crowd)
@@ -68,6 +71,7 @@ class Tracking(Task[Pursuit]):
         tracker = tell(make(), target=case.target, frame_rate=case.footage.frame_rate)
         if isinstance(tracker, ResultFiles):
             return _read_result(tracker, case)
+        raw = hold_out(tracker, case.fold, self.out_of_fold)
         frames, seconds = case.frames(), list[float]()
         boxes, visible = [case.boxes[0]], [True]
         tracker.fit(next(frames), tuple(case.boxes[0].tolist()))
@@ -75,21 +79,18 @@ class Tracking(Task[Pursuit]):
             box, is_visible = _interpret(timed(seconds, tracker.update, frame))
             boxes.append(boxes[-1] if box is None else np.array(tuple(box), dtype=float).reshape(4))
             visible.append(is_visible)
-        return {"boxes": np.array(boxes), "visible": np.array(visible), "seconds": np.array(seconds)}
+        return raw | {"boxes": np.array(boxes), "visible": np.array(visible), "seconds": np.array(seconds)}
 
     def score(self, case: Pursuit, raw: Raw) -> Scores:
         return {
             "AUC": mean(_success(case, raw)),
             "precision": float(_precision(case, raw)[PRECISION_PIXELS]),
+            "called hidden %": 100 * mean(~raw["visible"][~np.isnan(case.boxes).any(axis=1)]),
         }
 
     def summarize(self, runs: Sequence[Run[Pursuit]]) -> Scores:
-        targets = sorted({run.case.target for run in runs})
-        by_target = {
-            f"AUC {target}": mean([run.scores["AUC"] for run in runs if run.case.target == target])
-            for target in targets
-        }
-        return (by_target if len(targets) > 1 else {}) | super().summarize(runs)
+        by_set = means_by("set_name", runs, "AUC", "called hidden %")
+        return super().summarize(runs) | (by_set or means_by("target", runs, "AUC"))
 
     def plot(self, runs: Mapping[str, Sequence[Run[Pursuit]]]) -> Iterable["Figure"]:
         for title, label, x, curve in (

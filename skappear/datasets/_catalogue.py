@@ -1,7 +1,8 @@
 """Where data sets lie, and their entries by name."""
 
+import csv
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -49,7 +50,30 @@ def find(root: Path, pattern: str) -> list[Path]:
     return files
 
 
-def unique_names(folders: list[Path], root: Path) -> dict[Path, str]:
-    """Name each folder as it is called, or by its path from `root` where two are called alike."""
-    names = [folder.name for folder in dict.fromkeys(folders)]
+def find_in_sets(path: Location, sets: Sequence[str] | None, default: str, pattern: str) -> dict[Path, str]:
+    """Return the files matching `pattern`, each with the name of its set.
+
+    `sets` are folders of `path`, or of ``SKAPPEAR_DATA``. With none, `path` itself is the one set.
+    """
+    names = [sets] if isinstance(sets, str) else sets or ()
+    roots = [locate(path and Path(path, name), name) for name in names] or [locate(path, default)]
+    return {file: root.name for root in roots for file in find(root, pattern)}
+
+
+def fold_of(folder: Path) -> int | None:
+    """Return the fold that the nearest ``folds.csv`` above a sequence's `folder` gives it, if any."""
+    folder = Path(os.path.normpath(folder))
+    file = next((above / "folds.csv" for above in folder.parents if (above / "folds.csv").is_file()), None)
+    if file is None:
+        return None
+    rows = csv.DictReader(file.read_text("utf-8-sig").splitlines())
+    try:
+        return {file.parent / row["sequence"].strip(): int(row["fold"]) for row in rows}.get(folder)
+    except (KeyError, TypeError, ValueError):
+        raise ValueError(f"{file} needs the columns sequence,fold: a folder and a whole number.") from None
+
+
+def unique_names(folders: list[Path]) -> dict[Path, str]:
+    """Name each folder as it is called, or by its path from the folder of all where two are called alike."""
+    names, root = [folder.name for folder in dict.fromkeys(folders)], os.path.commonpath(folders)
     return {f: f.name if names.count(f.name) == 1 else f.relative_to(root).as_posix() for f in folders}

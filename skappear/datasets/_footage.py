@@ -54,11 +54,21 @@ class Footage:
 
 @dataclass(frozen=True)
 class Clip:
-    """One `target` (``"face"``, ``"person"`` or ``"object"``) and its `boxes` ``(n, 4)``, NaN out of view."""
+    """One annotated target.
+
+    Attributes
+    ----------
+    boxes : ``(n, 4)``, NaN while it is out of view.
+    target : ``"face"``, ``"person"`` or ``"object"``.
+    fold : its fold in a ``folds.csv`` at or above the data, if that lists it.
+    set_name : the name of the data set's folder.
+    """
 
     footage: Footage
     boxes: np.ndarray
     target: str
+    fold: int | None = None
+    set_name: str = ""
 
 
 class Pillar(NamedTuple):
@@ -80,12 +90,15 @@ class Crowd:
     truth : rows ``(frame, id, x, y, w, h, scored, ...)``, as `skappear.io.read_mot` gives them.
     detections : boxes ``(n, 5)`` for each frame, or None if there are none to give.
     pillars : the long-occlusion cases listed for it.
+    fold, set_name : as for a `Clip`.
     """
 
     footage: Footage
     truth: np.ndarray
     detections: list[np.ndarray] | None
     pillars: list[Pillar] = field(default_factory=list)
+    fold: int | None = None
+    set_name: str = ""
 
 
 def open_footage(folder: Path, frame_rate: float | None = None) -> Footage:

@@ -1,35 +1,40 @@
 """The MOTChallenge layout: a folder for each sequence, with ``img1/``, ``gt/``, ``det/``, ``seqinfo.ini``."""
 
 import configparser
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ..io import read_detections, read_mot
-from ._catalogue import Catalogue, Location, find, locate, unique_names
+from ._catalogue import Catalogue, Location, find_in_sets, fold_of, unique_names
 from ._footage import Crowd, Pillar, open_footage
 
 
 def load_mot(
-    path: Location = None, *, detections: str | None = "det.txt", full_score: float = 1.0
+    path: Location = None,
+    *,
+    sets: Sequence[str] | None = None,
+    detections: str | None = "det.txt",
+    full_score: float = 1.0,
 ) -> Catalogue[Crowd]:
     """Return the annotated sequences in or below `path` by name; by default, ``$SKAPPEAR_DATA/mot``.
 
     Parameters
     ----------
+    sets : folders of `path`, or else of ``$SKAPPEAR_DATA``, to read as one, such as ``["mot", "mot-wide"]``.
     detections : the file to read from each sequence's ``det/``, or None.
     full_score : detection scores are divided by this, and clipped to 0..1.
     """
     if not full_score > 0:
         raise ValueError(f"full_score must be positive; got {full_score!r}.")
-    root = locate(path, "mot")
-    folders = [file.parents[1] for file in find(root, "gt/gt.txt")]
-    names = unique_names(folders, root)
-    return Catalogue({names[f]: partial(_load_crowd, f, detections, full_score) for f in folders})
+    set_names = {file.parents[1]: name for file, name in find_in_sets(path, sets, "mot", "gt/gt.txt").items()}
+    names = unique_names(list(set_names))
+    return Catalogue({names[f]: partial(_load_crowd, f, set_names[f], detections, full_score) for f in names})
 
 
-def _load_crowd(folder: Path, detections: str | None, full_score: float) -> Crowd:
+def _load_crowd(folder: Path, set_name: str, detections: str | None, full_score: float) -> Crowd:
     # MOT15 was first published without seqinfo.ini.
     info = configparser.ConfigParser(interpolation=None)
     info.read(folder / "seqinfo.ini", encoding="utf-8-sig")
@@ -45,7 +50,7 @@ def _load_crowd(folder: Path, detections: str | None, full_score: float) -> Crow
         found = [by_frame[frame] for frame in range(len(footage))]
         for boxes in found:
             boxes[:, 4] = np.clip(boxes[:, 4] / full_score, 0, 1)
-    return Crowd(footage, truth, found, _read_pillars(folder))
+    return Crowd(footage, truth, found, _read_pillars(folder), fold_of(folder), set_name)
 
 
 def _read_pillars(folder: Path) -> list[Pillar]:

@@ -1,10 +1,11 @@
 """The OTB layout: a folder for each sequence, with ``img/`` and ``groundtruth_rect.txt``."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from ..io import read_otb
-from ._catalogue import Catalogue, Location, find, locate, unique_names
+from ._catalogue import Catalogue, Location, find_in_sets, fold_of, unique_names
 from ._footage import Clip, open_footage
 
 # These are published with more images than were annotated.
@@ -18,20 +19,26 @@ _ANNOTATED = {
 _TARGET_OF_FOLDER = {"faces": "face", "people": "person"}
 
 
-def load_otb(path: Location = None, *, target: str | None = None) -> Catalogue[Clip]:
+def load_otb(
+    path: Location = None, *, sets: Sequence[str] | None = None, target: str | None = None
+) -> Catalogue[Clip]:
     """Return the clips in or below `path` by name; by default, those in ``$SKAPPEAR_DATA/sot``.
 
     A sequence with several targets gives ``Jogging-1``, ``Jogging-2``; an empty annotation file is skipped.
-    Unless `target` is given, those in a folder ``faces`` or ``people`` are such, and the rest are objects.
+
+    Parameters
+    ----------
+    sets : folders of `path`, or else of ``$SKAPPEAR_DATA``, to read as one, such as ``["sot", "sot-wide"]``.
+    target : by default, those in a folder ``faces`` or ``people`` are such, and the rest are objects.
     """
-    root = locate(path, "sot")
-    files = [file for file in find(root, "groundtruth_rect*.txt") if _is_annotation(file)]
+    set_names = find_in_sets(path, sets, "sot", "groundtruth_rect*.txt")
+    files = [file for file in set_names if _is_annotation(file)]
     folders = [file.parent for file in files]
-    names = unique_names(folders, root)
+    names = unique_names([file.parent for file in set_names])
     loaders = {}
     for file, folder in zip(files, folders, strict=True):
         suffix = f"-{file.stem.rpartition('.')[2]}" if folders.count(folder) > 1 else ""
-        loaders[names[folder] + suffix] = partial(_load_clip, file, target)
+        loaders[names[folder] + suffix] = partial(_load_clip, file, target, set_names[file])
     return Catalogue(loaders)
 
 
@@ -40,11 +47,12 @@ def _is_annotation(file: Path) -> bool:
     return file.name == "groundtruth_rect.txt" or bool(file.read_bytes().strip())
 
 
-def _load_clip(file: Path, target: str | None) -> Clip:
+def _load_clip(file: Path, target: str | None, set_name: str) -> Clip:
     boxes, footage = read_otb(file), open_footage(file.parent)
     annotated = (
         footage if len(footage) == len(boxes) else footage[_ANNOTATED.get(file.parent.name, slice(None))]
     )
     if len(annotated) != len(boxes):
         raise ValueError(f"{file} has {len(boxes)} boxes, but the sequence has {len(footage)} frames.")
-    return Clip(annotated, boxes, target or _TARGET_OF_FOLDER.get(file.parent.parent.name, "object"))
+    target = target or _TARGET_OF_FOLDER.get(file.parent.parent.name, "object")
+    return Clip(annotated, boxes, target, fold_of(file.parent), set_name)

@@ -15,6 +15,10 @@ class MissingWeightsError(OSError):
     """A network's weights are not on this machine, and could not be downloaded."""
 
 
+class MissingWeightsWarning(UserWarning):
+    """A network's weights could not be had, so the work goes on without it."""
+
+
 @dataclass(frozen=True)
 class Weights:
     """One ONNX file: its `job`, its `licence`, and the pinned `folder_url` at which its makers publish it."""

@@ -1,3 +1,4 @@
+import warnings
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -10,6 +11,7 @@ from skappear.eval.tasks import LongOcclusion, ManyPeople, Tracking
 
 from skappear.datasets import Clip, Crowd, Footage, Pillar, load_mot, load_otb
 from skappear.io import write_mot, write_otb
+from skappear.networks import MissingWeightsError, MissingWeightsWarning
 
 N_FRAMES = 120
 BOXES = np.array([(2.0 * k, 10, 10, 20) for k in range(N_FRAMES)])
@@ -182,3 +184,62 @@ def test_a_missing_peer_says_how_to_get_it(monkeypatch):
         OpenCVTracker("TrackerCSRT")
     with pytest.raises(FileNotFoundError, match=r"net\.onnx, from the zoo.*SKAPPEAR_MODELS"):
         OpenCVTracker("TrackerVit", {"net": "nowhere/net.onnx"}, "the zoo")
+
+
+class Fitted(Still):
+    """Shows which weights it was given by the width of its box."""
+
+    def __init__(self, association="default"):
+        self.association = association
+
+    def update(self, frame, detections=None):
+        box = (0, 0, 1 + ["default", "fold-2", "mine.npz"].index(self.association), 1)
+        return box if detections is None else [SimpleNamespace(id=1, box=box)]
+
+
+@pytest.mark.parametrize("make_task", [Tracking, LongOcclusion, ManyPeople])
+@pytest.mark.parametrize(
+    ("association", "fold", "out_of_fold", "width", "said"),
+    [
+        ("default", 2, True, 2, "1 of 1"),
+        ("default", 2, False, 1, "0 of 1"),
+        ("default", None, True, 1, None),
+        ("mine.npz", 2, True, 3, None),
+    ],
+)
+def test_default_weights_give_way_to_the_folds(
+    footage, tmp_path, make_task, association, fold, out_of_fold, width, said
+):
+    pytest.importorskip("trackeval")
+    crowd = crowd_of(footage, BOXES, detections=[np.empty((0, 5))] * N_FRAMES, fold=fold)
+    for _ in ("run", "resumed"):
+        results = evaluate(
+            make_task(out_of_fold=out_of_fold), {"a": crowd}, {"m": Fitted(association)}, raw=tmp_path
+        )
+        raw = results.runs[0].raw
+        assert raw.get("boxes", raw.get("tracks"))[-1, -2] == width
+        assert results.summary_rows()[0].get("out of fold") == said
+
+
+def test_each_set_has_its_columns_and_hidden_counts_only_frames_with_a_box(footage):
+    dark = Footage.of_array(
+        footage.source * (np.arange(N_FRAMES) < 60).astype(np.uint8)[:, None, None, None], 10
+    )
+    boxes = np.where(np.arange(N_FRAMES)[:, None] < 80, BOXES, np.nan)
+    clips = {
+        "a": Clip(footage, BOXES, "person", set_name="near"),
+        "b": Clip(dark, boxes, "person", set_name="far"),
+    }
+    row = evaluate(Tracking(), clips, {"sees": SeesWhite}).summary["sees"]
+    assert [row[f"called hidden %{name}"] for name in (" near", " far", "")] == [0, 25, 12.5]
+    assert row["AUC near"] == pytest.approx(20 / 21)
+    assert row["AUC"] == pytest.approx((row["AUC near"] + row["AUC far"]) / 2)
+
+
+def test_a_method_that_would_fall_back_stops_the_evaluation(footage):
+    class FallsBack(Still):
+        def fit(self, frame, box):
+            warnings.warn("No weights.", MissingWeightsWarning, stacklevel=1)
+
+    with pytest.raises(MissingWeightsError, match=r"skappear models.*SKAPPEAR_MODELS"):
+        evaluate(Tracking(), {"a": Clip(footage, BOXES, "person")}, {"m": FallsBack})
