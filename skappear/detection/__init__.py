@@ -1,15 +1,21 @@
-"""Finding targets in a frame: faces by YuNet, and people by their motion before a still camera."""
+"""Finding targets in a frame: faces by YuNet, people and objects by YOLOX, and people by their motion."""
 
 from ._blobs import MotionDetector
+from ._detections import Detections, as_detections, to_supervision
 from ._faces import CROP_RULE, CROP_SIZE, Face, FaceDetector
 from ._foreground import BackgroundModel, foreground_mask
+from ._objects import ObjectDetector
 
 __all__ = [
     "CROP_RULE",
     "CROP_SIZE",
     "BackgroundModel",
+    "Detections",
     "Face",
     "FaceDetector",
     "MotionDetector",
+    "ObjectDetector",
+    "as_detections",
     "foreground_mask",
+    "to_supervision",
 ]

@@ -1,0 +1,122 @@
+"""People and everyday objects, found by a pretrained network."""
+
+import difflib
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_scalar
+
+from .._validation import check_choice
+from ..geometry import as_box, as_frame
+from ..networks import Network, yolox
+from ._detections import Detections
+
+
+class ObjectDetector(BaseEstimator):
+    """Detect people or any of COCO's 80 classes with YOLOX-nano: ``detector(frame) -> Detections``.
+
+    Parameters
+    ----------
+    classes : str, sequence of str, or None
+        Names from ``skappear.networks.yolox.CLASSES``; None is all of them.
+    threshold : float
+        The least score reported. It is low, since weak detections keep a track going.
+    max_overlap : float
+        A box is dropped if its intersection over union with a better one of its class is above this.
+    size : int
+        The network sees about ``size * size`` pixels, and its time grows with that area.
+    square : bool
+        Pad the frame to a square, as YOLOX's authors do. By default the same area takes the frame's own
+        shape, which shows a 16:9 frame a third larger in the same time.
+    runtime : {"onnxruntime", "opencv"}
+        What runs the network.
+
+    References
+    ----------
+    Ge, Liu, Wang, Li and Sun, "YOLOX: Exceeding YOLO Series in 2021", arXiv:2107.08430.
+
+    Examples
+    --------
+    The weights are fetched by `load` or the first call.
+
+    >>> ObjectDetector(["car", "dog"]).set_params(threshold=0.3)
+    ObjectDetector(classes=['car', 'dog'], threshold=0.3)
+    """
+
+    def __init__(
+        self,
+        classes: str | Iterable[str] | None = ("person",),
+        threshold: float = 0.1,
+        *,
+        max_overlap: float = 0.45,
+        size: int = 416,
+        square: bool = False,
+        runtime: str = "onnxruntime",
+    ) -> None:
+        self.classes = classes
+        self.threshold = threshold
+        self.max_overlap = max_overlap
+        self.size = size
+        self.square = square
+        self.runtime = runtime
+
+    def load(self) -> "ObjectDetector":
+        """Check the parameters and load the weights now, raising `MissingWeightsError` if there are none."""
+        self._checked()[0].load()
+        return self
+
+    def __call__(self, frame: ArrayLike, region: ArrayLike | None = None) -> Detections:
+        """Detect in a frame.
+
+        Parameters
+        ----------
+        frame : ndarray
+            uint8, grey or BGR.
+        region : (x, y, w, h), optional
+            Look only here, and so more closely. With a smaller `size` that is also quicker.
+
+        Returns
+        -------
+        Detections
+            In the frame's pixels and inside the region, the best first, with the names of their classes.
+        """
+        network, classes = self._checked()
+        image, left, top = as_frame(frame), 0, 0
+        if region is not None:
+            x, y, w, h = as_box(region, image.shape)
+            left, top = max(math.floor(x), 0), max(math.floor(y), 0)
+            image = image[top : math.ceil(y + h), left : math.ceil(x + w)]
+        planes, pixel = yolox.prepare(image, self.size, self.square)
+        boxes, scores, labels = yolox.decode(network(images=planes)[0], planes.shape, classes, self.threshold)
+        kept = np.array(cv2.dnn.NMSBoxesBatched(boxes, scores, labels, 0.0, self.max_overlap), dtype=int)
+        starts = np.maximum(boxes[kept, :2] * pixel, 0)
+        sizes = np.minimum((boxes[kept, :2] + boxes[kept, 2:]) * pixel, image.shape[1::-1]) - starts
+        names = np.array([yolox.CLASSES[label] for label in labels[kept]], dtype=object)
+        found = Detections(np.hstack([np.add(starts, (left, top)), sizes]), scores[kept], names)
+        return found[(sizes > 1).all(axis=1)]
+
+    def _checked(self) -> tuple[Network, np.ndarray]:
+        check_choice(self.runtime, "runtime", yolox.RUNTIMES)
+        check_scalar(self.size, "size", Integral, min_val=32, max_val=4096)
+        for name in ("threshold", "max_overlap"):
+            check_scalar(getattr(self, name), name, Real, min_val=0, max_val=1, include_boundaries="right")
+        return yolox.RUNTIMES[self.runtime]("yolox"), _class_numbers(self.classes)
+
+
+def _class_numbers(classes: str | Iterable[str] | None) -> np.ndarray:
+    names = yolox.CLASSES if classes is None else [classes] if isinstance(classes, str) else list(classes)
+    if not names:
+        raise ValueError("classes is empty: name at least one, or give None for all.")
+    for name in names:
+        if name not in yolox.CLASSES:
+            close = difflib.get_close_matches(str(name).lower(), yolox.CLASSES, n=1)
+            hint = f" Did you mean {close[0]!r}?" if close else ""
+            raise ValueError(
+                f"There is no class {name!r}.{hint} The classes are: {', '.join(yolox.CLASSES)}."
+            )
+    return np.array([yolox.CLASSES.index(name) for name in names])
