@@ -20,3 +20,4 @@ from ._splits import cross_person_splits as cross_person_splits
 from ._splits import first_sequence_splits as first_sequence_splits
 from ._tracking import Tracking as Tracking
 from ._tracking import overlaps as overlaps
+from ._twins import Twins as Twins

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skappear.datasets import Clip, Crowd, make_walker
+from skappear.geometry import iou
 
 from .._task import Raw, Run, Scores, mean
 from ._pursuits import Pursuit, as_clip, from_first_box, pursuits
-from ._tracking import Tracking, overlaps
+from ._tracking import Tracking
 
 _LAST_FRAMES = 5
-_RECOVERED_OVERLAP = 0.4
+RECOVERED_OVERLAP = 0.4
 # Where we place the pillar ourselves: clear frames before it (enough for a gait), seconds wholly behind it,
 # and clear frames after it.
 _FRAMES_BEFORE, _SECONDS_HIDDEN, _FRAMES_AFTER = 37, 1.3, 12
@@ -47,8 +48,8 @@ class LongOcclusion(Tracking):
             yield from_first_box(case[int(self.start * np.argmax(_behind_pillar(case) > 0)) :])
 
     def score(self, case: Pursuit, raw: Raw) -> Scores:
-        final = mean(np.nan_to_num(overlaps(case, raw)[-_LAST_FRAMES:]))
-        return {"recovered": int(final > _RECOVERED_OVERLAP), "final overlap": final} | _status([(case, raw)])
+        final = final_overlap(case.boxes, raw)
+        return {"recovered": int(final > RECOVERED_OVERLAP), "final overlap": final} | _status([(case, raw)])
 
     def summarize(self, runs: Sequence[Run[Pursuit]]) -> Scores:
         return {
@@ -62,6 +63,11 @@ class LongOcclusion(Tracking):
             if self.score(case, raw)["recovered"]
             else self._show(case, raw, case.size - 1, "Not recovered")
         )
+
+
+def final_overlap(boxes: np.ndarray, raw: Raw) -> float:
+    """Return the tracker's mean IoU with `boxes` over the last frames, where a missing box counts as 0."""
+    return mean(np.nan_to_num(iou(boxes, raw["boxes"])[-_LAST_FRAMES:]))
 
 
 def _pillared(name: str, item: Clip | Crowd, direction: int) -> Iterator[Pursuit]:

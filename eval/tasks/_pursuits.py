@@ -18,7 +18,10 @@ _BARK_COLOUR, _BARK_GRAIN = (60, 85, 110), (5, 40)
 
 @dataclass(frozen=True)
 class Pursuit:
-    """One pass after one target. `covered` is the share of each box behind other people."""
+    """One pass after one target. `covered` is the share of each box behind other people.
+
+    `twin` holds the boxes of a look-alike, where the task has one.
+    """
 
     name: str
     footage: Footage
@@ -29,6 +32,7 @@ class Pursuit:
     texture: int = 0
     fold: int | None = None
     set_name: str = ""
+    twin: np.ndarray | None = None
 
     @property
     def size(self) -> int:
@@ -36,7 +40,11 @@ class Pursuit:
 
     def __getitem__(self, frames: slice) -> Self:
         return replace(
-            self, footage=self.footage[frames], boxes=self.boxes[frames], covered=self.covered[frames]
+            self,
+            footage=self.footage[frames],
+            boxes=self.boxes[frames],
+            covered=self.covered[frames],
+            twin=None if self.twin is None else self.twin[frames],
         )
 
     def frames(self) -> Iterator[np.ndarray]:

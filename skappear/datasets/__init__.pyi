@@ -18,3 +18,5 @@ from ._scenes import make_face_clip as make_face_clip
 from ._scenes import make_faces as make_faces
 from ._scenes import make_moving_target as make_moving_target
 from ._scenes import make_walker as make_walker
+from ._twins import TwinClip as TwinClip
+from ._twins import make_twins as make_twins

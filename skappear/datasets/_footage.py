@@ -3,13 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from ..io import read_video
 
 VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv"}
+
+
+class Frames(Protocol):
+    """Frames by their number, such as an array of them."""
+
+    def __getitem__(self, number: int, /) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -20,7 +26,7 @@ class Footage:
     since every later annotation would otherwise be out of step.
     """
 
-    source: Path | np.ndarray
+    source: Path | Frames
     frame_rate: float
     numbers: range
 
