@@ -32,11 +32,22 @@ _LOOK_OVERLAP = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Face:
-    """One face seen close up: YuNet's `box` and `score`, and the square `window` to crop for recognition."""
+    """One face seen close up.
+
+    Attributes
+    ----------
+    box : (x, y, w, h)
+    score : float
+    window : (5,)
+        The square that the crop rule cuts for `AppearanceFeatures`.
+    landmarks : (5, 2)
+        x, y of the eyes, the nose and the mouth's corners, each pair from left to right in the picture.
+    """
 
     box: Box
     score: float
     window: np.ndarray
+    landmarks: np.ndarray
 
 
 class FaceDetector:
@@ -81,14 +92,20 @@ class FaceDetector:
         """
         view = box_to_window(box, angle)
         view[2:4] = _LOOK_SPAN * math.sqrt(view[2] * view[3])
-        rows = self._network(crop(frame, view, (_LOOK_PIXELS, _LOOK_PIXELS)), _LOOK_THRESHOLD)
+        rows = self._network.detect(crop(frame, view, (_LOOK_PIXELS, _LOOK_PIXELS)), _LOOK_THRESHOLD)
         faces = [_face_in_view(row, view) for row in rows]
         overlaps = [iou(face.box, box) for face in faces]
         return faces[np.argmax(overlaps)] if faces and max(overlaps) > _LOOK_OVERLAP else None
 
     def _boxes(self, image: np.ndarray, frame_shape: tuple[int, ...]) -> np.ndarray:
         across, down = frame_shape[1] / image.shape[1], frame_shape[0] / image.shape[0]
-        return self._network(image, self.threshold)[:, [0, 1, 2, 3, 14]] * [across, down, across, down, 1]
+        return self._network.detect(image, self.threshold)[:, [0, 1, 2, 3, 14]] * [
+            across,
+            down,
+            across,
+            down,
+            1,
+        ]
 
 
 def _face_in_view(row: np.ndarray, view: np.ndarray) -> Face:
@@ -101,10 +118,12 @@ def _face_in_view(row: np.ndarray, view: np.ndarray) -> Face:
     crop_centre = centre + _TOWARDS_EYES * (eyes - centre) + _TOWARDS_MOUTH * (mouth - centre)
     scale, angle = view[2] / _LOOK_PIXELS, view[4]
     cos, sin = scale * math.cos(math.radians(angle)), scale * math.sin(math.radians(angle))
-    centres = view[:2] + (np.array([centre, crop_centre]) - _LOOK_PIXELS / 2) @ [[cos, -sin], [sin, cos]]
+    points = np.vstack([centre, crop_centre, landmarks])
+    points = view[:2] + (points - _LOOK_PIXELS / 2) @ [[cos, -sin], [sin, cos]]
     size = scale * row[2:4]
     side = _CROP_SIDE * math.sqrt(size.prod())
-    return Face(window_to_box(np.r_[centres[0], size]), float(row[14]), np.r_[centres[1], side, side, angle])
+    box, window = window_to_box(np.array([*points[0], *size])), np.array([*points[1], side, side, angle])
+    return Face(box, float(row[14]), window, points[2:])
 
 
 def _shrink(image: np.ndarray, scale: float) -> np.ndarray:
