@@ -11,11 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ._sources import IMAGE_SUFFIXES, Camera, Images, TimedFrame, list_images
+from ._camera import Camera
+from ._folders import IMAGE_SUFFIXES, list_photos, split_strays
+from ._frame import Reading, Source, TimedFrame
+from ._images import Images, open_image
 from ._video_file import VideoFile
 
 Location = str | os.PathLike[str]
-Source = VideoFile | Images | Camera
 
 _FRAMES_AHEAD = 4
 
@@ -47,6 +49,15 @@ class Video:
         seconds = min(end, source.duration or math.inf) - start
         self.n_frames = max(round(seconds * self.frame_rate), 0) if math.isfinite(seconds) else None
 
+    @property
+    def is_photos(self) -> bool:
+        """Whether the frames are separate photos, so that nothing carries over from one to the next.
+
+        Images are footage if they were given a frame rate, lie in an ``img`` or ``img1`` folder, or are
+        ten or more, numbered, and each much like the next.
+        """
+        return self._source.is_photos
+
     def __iter__(self) -> Iterator[np.ndarray]:
         """Yield each frame as uint8 BGR, ``(h, w, 3)``, the way up that a player shows it."""
         return (frame.image for frame in self.timed())
@@ -73,8 +84,9 @@ class Video:
 
     def _frames(self) -> Generator[TimedFrame, None, None]:
         found = False
-        faults: list[str] = []
-        with closing(self._source.read(self._start, faults)) as frames:
+        reading = Reading(self._start, self._end)
+        faults = reading.faults
+        with closing(self._source.read(reading)) as frames:
             for frame in frames:
                 if frame.time >= self._end:
                     break
@@ -130,9 +142,10 @@ def _open(source: Location | Sequence[Location] | int, rate: float | None, is_th
         return Camera(int(source), rate)
     path = _existing(source)
     if path.is_dir():
-        return Images(list_images(path), str(path), rate)
+        frames, strays = split_strays(list_photos(path))
+        return Images(frames, str(path), rate, strays)
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        return Images([path], str(path), rate)
+        return open_image(path, rate)
     return VideoFile(path, rate, is_threaded)
 
 

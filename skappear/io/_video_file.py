@@ -11,7 +11,7 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
-from ._sources import DEFAULT_FRAME_RATE, TimedFrame, check_frame_size
+from ._frame import DEFAULT_FRAME_RATE, Reading, Source, TimedFrame, check_frame_size
 
 # Files that state no rate report their clock's instead, which is 1000 ticks a second or more.
 _IMPLAUSIBLE_RATE = 1000
@@ -24,7 +24,7 @@ _MOST_REORDERED = 16
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
-class VideoFile:
+class VideoFile(Source):
     """A video file's first video stream; see `_sources` for the interface."""
 
     def __init__(self, path: Path, frame_rate: float | None, is_threaded: bool) -> None:
@@ -63,7 +63,8 @@ class VideoFile:
             raise ValueError(f"{self.name} uses a video codec that FFmpeg cannot decode.")
         return container
 
-    def read(self, start: float, faults: list[str]) -> Generator[TimedFrame, None, None]:
+    def read(self, reading: Reading) -> Generator[TimedFrame, None, None]:
+        start, faults = reading.start, reading.faults
         with self._open() as container:
             stream, converter = container.streams.video[0], VideoReformatter()
             stream.codec_context.thread_type = "AUTO" if self._is_threaded else "NONE"
