@@ -8,6 +8,8 @@ defaults:
 
 # The data set's entries to run, as in only=[David,Man]; none means all.
 only: []
+# Repeat every run with this many seeds, or with a list of them.
+seeds: null
 # Also print a row for each case.
 details: false
 # This run's report and log.
@@ -40,4 +42,7 @@ hydra:
 
         skappear-eval task=recognition
         skappear-eval task=tracking dataset=sot 'method=[manifold,nanotrack]' parallel.n_jobs=2
+
+      == Methods by task ==
+      ${methods_by_task:}
     footer: Add your own groups' files with --config-dir, sweep with --multirun, and see --hydra-help.

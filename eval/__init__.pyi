@@ -4,5 +4,8 @@ from ._results import Failure as Failure
 from ._results import Results as Results
 from ._runner import evaluate as evaluate
 from ._runner import isolated as isolated
+from ._statistics import Interval as Interval
+from ._statistics import mean_interval as mean_interval
+from ._statistics import paired_difference as paired_difference
 from ._task import Run as Run
 from ._task import Task as Task

@@ -1,18 +1,21 @@
 """The report's kinds of plot and picture."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
-from skappear.geometry import to_bgr
+from skappear.geometry import iou, to_bgr
+
+from ._task import mean
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _MOST_TICKS = 20
+_KEY_FRAMES = 5
 _PICTURE_WIDTH = 560
 _GREEN, _RED = (80, 220, 60), (50, 50, 240)
 
@@ -43,6 +46,55 @@ def points(
     axes.margins(0.2)
     axes.set_ylim(min(0, axes.dataLim.y0), 1.15 * axes.dataLim.y1 or 1)
     axes.grid(alpha=0.3)
+    return figure
+
+
+def intervals(title: str, xlabel: str, rows: Mapping[str, tuple[float, float, float]]) -> "Figure":
+    """Draw each method's ``(mean, low, high)`` against a line at zero."""
+    figure, axes = _new(title, xlabel, "")
+    means, lows, highs = zip(*rows.values(), strict=True)
+    axes.axvline(0, color="grey", linewidth=1)
+    axes.hlines(range(len(rows)), lows, highs)
+    axes.scatter(means, range(len(rows)))
+    axes.set_yticks(range(len(rows)), rows, fontsize="small")
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    return figure
+
+
+def key_frames(
+    title: str,
+    frames: Iterable[np.ndarray],
+    truth: Sequence[np.ndarray],
+    answers: Mapping[str, Sequence[np.ndarray]],
+) -> "Figure":
+    """Draw a row of evenly spaced frames for each method, above their overlap with the truth over time.
+
+    `truth` and each method's `answers` hold every frame's boxes ``(n, 4)``. A frame's overlap is the mean,
+    over its true boxes, of the best IoU.
+    """
+    from matplotlib.figure import Figure
+
+    shown = np.unique(np.linspace(0, len(truth) - 1, _KEY_FRAMES + 1).round().astype(int)[1:])
+    images = {number: frame for number, frame in enumerate(frames) if number in shown}
+    height, width = images[shown[0]].shape[:2]
+    heights = [*[11 / len(shown) * height / width] * len(answers), 2]
+    figure = Figure(figsize=(12, sum(heights) + 0.8), layout="constrained")
+    *strips, chart = figure.subplots(len(heights), height_ratios=heights)
+    figure.suptitle(title)
+    for strip, (method, boxes) in zip(strips, answers.items(), strict=True):
+        strip.imshow(np.hstack([boxes_on(images[n], truth[n], boxes[n]) for n in shown])[..., ::-1])
+        strip.set(xticks=[], yticks=[], ylabel=method)
+        best = (
+            np.nan_to_num(iou(true[:, None], ours)).max(axis=1, initial=0)
+            for true, ours in zip(truth, boxes, strict=True)
+        )
+        chart.plot(range(1, len(truth) + 1), [mean(overlaps) for overlaps in best])
+    chart.legend(chart.lines, answers, fontsize="small")
+    chart.set(
+        xlabel="frame of the case; those shown are marked", ylabel="overlap", xticks=shown + 1, ylim=(0, 1.02)
+    )
+    chart.margins(x=0.005)
+    chart.grid(axis="x")
     return figure
 
 

@@ -6,7 +6,9 @@ import io
 import json
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict
+from heapq import nsmallest
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -23,34 +25,55 @@ from skappear.io import spreadsheet_text
 
 from . import _plots
 from ._results import MEAN_TIME, Results, Row, columns_of, format_cell, is_missing
-from ._task import Run, Task
+from ._task import Raw, Run, Task
+from ._versions import versions
 
 _PICTURES_PER_METHOD = 3
+_CASES_WITH_KEY_FRAMES = 3
 _UNLIMITED_WIDTH = 1000
+# Names are text, not formulae.
+_STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none"}
 
 
 def print_tables(results: Results, title: str = "", *, details: bool = False) -> None:
-    """Print a row for each method and, with `details`, first a row for each run."""
+    """Print a row for each method, then their comparison; with `details`, first a row for each run."""
+    if details:
+        print_table(results.case_rows(), title)
+    print_table(results.summary_rows(), title)
+    print_table(results.comparison_rows(), _comparison_title(results))
+
+
+def print_table(rows: list[Row], title: str) -> None:
+    """Print `rows`, if there are any."""
     console = Console()
     if not console.is_terminal:
         console.width = _UNLIMITED_WIDTH
-    for rows in [results.case_rows()] * details + [results.summary_rows()]:
-        if rows:
-            console.print(_table(rows, title, console))
+    if rows:
+        console.print(_table(rows, title, console))
 
 
 def write_report(
     results: Results, folder: str | os.PathLike[str], title: str = "Results", settings: Mapping | None = None
 ) -> Path:
-    """Write ``results.json``, ``summary.csv``, ``cases.csv`` and ``report.html``; return the page's path."""
+    """Write ``results.json``, a CSV file of each table and ``report.html``; return the page's path."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    tables = {"summary": results.summary_rows(), "cases": results.case_rows()}
+    tables = {
+        "summary": results.summary_rows(),
+        "comparison": results.comparison_rows(),
+        "cases": results.case_rows(),
+    }
     tables = {name: [_without_missing(row) for row in rows] for name, rows in tables.items()}
     for name, rows in tables.items():
-        _write_csv(folder / f"{name}.csv", rows)
+        write_csv(folder / f"{name}.csv", rows)
     failures = [asdict(failure) for failure in results.failures]
-    record = {"title": title, "settings": settings, **tables, "failures": failures}
+    provenance = {
+        "settings": settings,
+        "task": repr(results.task),
+        "methods": results.parameters,
+        "versions": versions(),
+    }
+    record = {"title": title, **provenance, **tables, "failures": failures}
     (folder / "results.json").write_text(_json(record), encoding="utf-8")
 
     source = resources.files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
@@ -62,7 +85,9 @@ def write_report(
         figures=list(_figures(results)),
         headline=results.task.headline,
         side_by_side=_side_by_side(results),
-        settings=settings and _json(settings),
+        comparison_title=_comparison_title(results),
+        key_frames=list(_key_frames(results)),
+        provenance=_json(provenance),
         columns_of=columns_of,
         format_cell=format_cell,
     )
@@ -94,19 +119,26 @@ def _json(value: Any) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False, default=str)
 
 
-def _write_csv(path: Path, rows: list[Row]) -> None:
+def write_csv(path: Path, rows: list[Row]) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, columns_of(rows))
         writer.writeheader()
         for row in rows:
-            writer.writerow({key: spreadsheet_text(v) if isinstance(v, str) else v for key, v in row.items()})
+            cells = _without_missing(row).items()
+            writer.writerow({key: spreadsheet_text(v) if isinstance(v, str) else v for key, v in cells})
+
+
+def _comparison_title(results: Results) -> str:
+    first, *others = results.comparison or [""]
+    against = f", and the difference from {first}" if others else ""
+    return f"{results.task.headline} over cases{against}, with 95% intervals"
 
 
 def _side_by_side(results: Results) -> list[Row]:
     rows: dict[str, Row] = {}
-    if headline := results.task.headline:
-        for run in results.runs:
-            rows.setdefault(run.case.name, {"": run.case.name})[run.method] = run.scores[headline]
+    for method, scores in results.headline_scores.items():
+        for case, score in scores.items():
+            rows.setdefault(case, {"": case})[method] = score
     return list(rows.values())
 
 
@@ -117,32 +149,64 @@ def _figures(results: Results) -> Iterator[tuple[str, str]]:
     if not results.runs:
         return
     headline = results.task.headline
-    with matplotlib.rc_context({"text.parse_math": False, "svg.fonttype": "none"}):
+    with matplotlib.rc_context(_STYLE):
         figures = list(results.task.plot(results.by_method))
         timed = {method: row for method, row in results.summary.items() if MEAN_TIME in row}
         if headline and timed:
             points = {
-                method: (1000 / row[MEAN_TIME], results.headline_score(method))
+                method: (1000 / row[MEAN_TIME], results.comparison[method]["mean"])
                 for method, row in timed.items()
             }
             figures.insert(
                 0, _plots.points("Accuracy against speed", "calls a second", headline, points, "log")
             )
+        if differences := {
+            method: (row["difference"], row["difference low"], row["difference high"])
+            for method, row in results.comparison.items()
+            if "difference" in row
+        }:
+            title = f"Difference from {next(iter(results.comparison))}"
+            figures.insert(0, _plots.intervals(title, f"{headline}, with its 95% interval", differences))
         for figure in figures:
             drawing = io.BytesIO()
             figure.savefig(drawing, format="svg", metadata={"Date": None, "Creator": None})
             yield figure.axes[0].get_title(), _address("image/svg+xml", drawing.getvalue())
 
 
+def _key_frames(results: Results) -> Iterator[tuple[str, str]]:
+    """Yield the name and figure's address of the cases on which methods differ most, or else do worst."""
+    import matplotlib
+
+    def rank(name: str) -> tuple[float, float]:
+        scores = [by_case[name] for by_case in results.headline_scores.values() if name in by_case]
+        return min(scores) - max(scores), min(scores)
+
+    cases = {run.case.name: run.case for run in results.runs if results.task.headline}
+    for name in sorted(cases, key=rank)[:_CASES_WITH_KEY_FRAMES]:
+        raws: dict[str, Raw] = {}
+        for run in results.runs:
+            if run.case.name == name:
+                raws.setdefault(run.method, run.raw)
+        drawing = io.BytesIO()
+        # A damaged video is reported with the worst failures.
+        with matplotlib.rc_context(_STYLE), suppress(OSError, ValueError):
+            if figure := results.task.key_frames(cases[name], raws):
+                figure.savefig(drawing, format="jpeg", pil_kwargs={"quality": 85})
+        if drawing.tell():
+            yield name, _address("image/jpeg", drawing.getvalue())
+
+
 def _pictures(results: Results) -> list[tuple[Run, str, str]]:
-    """Return each method's worst runs, with a picture's data address and its caption."""
+    """Return each method's worst runs of the first seed, with a picture's data address and its caption."""
     headline = results.task.headline
     if headline is None:
         return []
     worst = [
         run
         for runs in results.by_method.values()
-        for run in sorted(runs, key=lambda run: run.scores[headline])[:_PICTURES_PER_METHOD]
+        for run in nsmallest(
+            _PICTURES_PER_METHOD, (r for r in runs if r.seed == runs[0].seed), lambda r: r.scores[headline]
+        )
     ]
     drawn = Parallel(max_nbytes=None)(delayed(_draw)(results.task, run) for run in worst)
     return [(run, picture[0], picture[1]) for run, picture in zip(worst, drawn, strict=True) if picture]

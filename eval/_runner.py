@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ from skappear.networks import MissingWeightsError, MissingWeightsWarning
 
 from ._fingerprint import code_fingerprint, fingerprint
 from ._results import Failure, Results
-from ._task import Case, MakeMethod, Raw, Run, Task
+from ._task import Case, MakeMethod, Raw, Run, Task, tell
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +42,7 @@ class _Job:
     method: str
     make: MakeMethod
     case: Case
+    seed: int | None
     method_key: str
     file_name: str
 
@@ -51,6 +53,7 @@ def evaluate(
     methods: Mapping[str, Any],
     *,
     only: Sequence[str] | None = None,
+    seeds: int | Sequence[int] | None = None,
     raw: str | os.PathLike[str] | None = None,
     resume: bool = True,
     progress: bool = False,
@@ -62,6 +65,8 @@ def evaluate(
     dataset : entries by name, as the loaders in `skappear.datasets` return them.
     methods : by name, objects that are copied for each case, or functions of no argument that make one.
     only : the names of the entries to run; all by default.
+    seeds : repeat every run with these seeds, or with this many from 0. A seed replaces each `random_state`
+        of the method. By default there is one run, and the method keeps its own.
     raw : a folder in which to save each run's output.
     resume : whether to reuse outputs in `raw` that the same settings, data and code produced.
 
@@ -74,6 +79,9 @@ def evaluate(
     """
     if unknown := [name for name in only or () if name not in dataset]:
         raise ValueError(f"The data set has no {', '.join(unknown)}. It has {', '.join(dataset)}.")
+    repeats = [None] if seeds is None else list(range(seeds) if isinstance(seeds, int) else seeds)
+    if not repeats or len(set(repeats)) < len(repeats):
+        raise ValueError(f"seeds is a count of 1 or more, or a list of different seeds; got {seeds}.")
     failures: list[Failure] = []
     cases: list[Case] = []
     for name in only or dataset:
@@ -81,14 +89,14 @@ def evaluate(
             cases += _cases(task, name, dataset[name])
     if not cases and not failures:
         raise ValueError(f"The data set holds no case for {type(task).__name__}.")
-    makers = {}
+    makers, parameters = {}, {}
     for name, method in methods.items():
         with _recording(failures, method=name):
             make = _as_maker(method)
-            make()
+            parameters[name] = _parameters(make())
             makers[name] = make, fingerprint(make)
 
-    jobs = _plan(task, cases, makers)
+    jobs = _plan(task, cases, makers, repeats)
     outputs = _outputs(task, jobs, None if raw is None else Path(raw), resume)
     runs = {}
     console = Console(stderr=True)
@@ -98,9 +106,9 @@ def evaluate(
             _record(failures, output)
             continue
         with _recording(failures, job.method, job.case.name):
-            runs[index] = Run(job.method, job.case, output, task.score(job.case, output))
+            runs[index] = Run(job.method, job.case, output, task.score(job.case, output), job.seed)
     failures.sort(key=lambda failure: (failure.method, failure.case))
-    return Results(task, [runs[index] for index in sorted(runs)], failures, len(cases))
+    return Results(task, [runs[index] for index in sorted(runs)], failures, len(cases), parameters)
 
 
 def _cases(task: Task, name: str, entry: Any) -> list[Case]:
@@ -116,15 +124,29 @@ def _as_maker(method: Any) -> MakeMethod:
     return partial(copy.deepcopy, method) if is_instance else method
 
 
-def _plan(task: Task, cases: list[Case], makers: Mapping[str, tuple[MakeMethod, str]]) -> list[_Job]:
+def _parameters(method: Any) -> dict[str, Any]:
+    return method.get_params() if hasattr(method, "get_params") else {}
+
+
+def _seeded(make: MakeMethod, seed: int) -> Any:
+    method = tell(make(), random_state=seed)
+    if of_parts := [name for name in _parameters(method) if name.endswith("__random_state")]:
+        method.set_params(**dict.fromkeys(of_parts, seed))
+    return method
+
+
+def _plan(
+    task: Task, cases: list[Case], makers: Mapping[str, tuple[MakeMethod, str]], seeds: Sequence[int | None]
+) -> list[_Job]:
     code, case_keys = code_fingerprint(), [fingerprint(case) for case in cases]
     jobs = []
     for method, (make, settings_key) in makers.items():
         method_key = code + fingerprint(task) + settings_key
-        for case, case_key in zip(cases, case_keys, strict=True):
+        for seed, (case, case_key) in product(seeds, zip(cases, case_keys, strict=True)):
             label = re.sub(r"[^\w-]+", "_", f"{method}-{case.name}")[:50]
-            file_name = f"{label}-{fingerprint(method_key + case_key)[:20]}.npz"
-            jobs.append(_Job(method, make, case, method_key, file_name))
+            file_name = f"{label}-{fingerprint((method_key + case_key, seed))[:20]}.npz"
+            seeded = make if seed is None else partial(_seeded, make, seed)
+            jobs.append(_Job(method, seeded, case, seed, method_key, file_name))
     return jobs
 
 
@@ -170,14 +192,14 @@ def _execute(task: Task, job: _Job, index: int) -> tuple[int, Raw | Failure]:
                 log.debug("%s failed to warm up.", job.method, exc_info=True)
             _warm.add(job.method_key)
         try:
-            return index, isolated(task.run, job.make, job.case)
+            return index, isolated(task.run, job.make, job.case, seed=job.seed or 0)
         except MissingWeightsError:
             raise
         except Exception as error:
             return index, _describe(error, job.method, job.case.name)
 
 
-def isolated(call: Callable[..., Any], *arguments: Any) -> Any:
+def isolated(call: Callable[..., Any], *arguments: Any, seed: int = 0) -> Any:
     """Call on one thread and from one seed, so that neither the worker nor earlier jobs matter.
 
     A method that would go on without its network raises `MissingWeightsError` instead.
@@ -185,8 +207,8 @@ def isolated(call: Callable[..., Any], *arguments: Any) -> Any:
     # An estimator whose random_state is None draws from NumPy's global generator.
     threads, state = cv2.getNumThreads(), np.random.get_state()  # noqa: NPY002
     cv2.setNumThreads(1)
-    cv2.setRNGSeed(0)
-    np.random.seed(0)  # noqa: NPY002
+    cv2.setRNGSeed(seed)
+    np.random.seed(seed)  # noqa: NPY002
     try:
         with threadpool_limits(1), warnings.catch_warnings(action="error", category=MissingWeightsWarning):
             return call(*arguments)

@@ -39,12 +39,13 @@ class Run(Generic[CaseT]):
     case: CaseT
     raw: Raw
     scores: Scores
+    seed: int | None = None
 
 
 class Task(ABC, Generic[CaseT]):
     """A protocol: how a data set is cut into cases, how a method runs on one, and how that is scored."""
 
-    #: The score, higher when better, that ranks failures and is plotted against speed.
+    #: The score, higher when better, that compares methods, ranks failures and is plotted against speed.
     headline: ClassVar[str | None] = None
 
     #: The types of data set entry that it runs on.
@@ -87,6 +88,10 @@ class Task(ABC, Generic[CaseT]):
 
     def picture(self, case: CaseT, raw: Raw) -> tuple[np.ndarray, str] | None:
         """Return an image of the run's worst moment and its caption, if anything went wrong."""
+        return None
+
+    def key_frames(self, case: CaseT, raws: Mapping[str, Raw]) -> "Figure | None":
+        """Return a figure of several methods' outputs on one case, side by side."""
         return None
 
 

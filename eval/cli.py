@@ -7,13 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, InstantiationException
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
+
+from ._help import describe_methods
+
+if TYPE_CHECKING:
+    from ._results import Results
 
 
 class IncompleteError(Exception):
@@ -38,8 +44,9 @@ def main() -> None:
         argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
     # Hydra then leaves errors to us, and a sweep still finishes its other jobs first.
     os.environ["HYDRA_FULL_ERROR"] = "1"
+    OmegaConf.register_new_resolver("methods_by_task", describe_methods, replace=True)
     try:
-        _run()
+        _run_jobs()
     except _USER_ERRORS as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:
@@ -47,8 +54,32 @@ def main() -> None:
         sys.exit(130)
 
 
-@hydra.main(config_path="pkg://skappear.conf", config_name="config", version_base="1.3")
-def _run(config: DictConfig) -> None:
+def _run_jobs() -> None:
+    """Run the one job, or all of a sweep's and then their table, even if some failed."""
+    sweep = None
+
+    @hydra.main(config_path="pkg://skappear.conf", config_name="config", version_base="1.3")
+    def run_job(config: DictConfig) -> None:
+        from ._sweep import Sweep
+
+        nonlocal sweep
+        results, state = _run(config), HydraConfig.get()
+        if results is None:
+            return
+        if state.mode == RunMode.MULTIRUN:
+            sweep = sweep or Sweep(Path(state.sweep.dir))
+            sweep.add(list(state.overrides.task), results)
+        if results.failures:
+            raise IncompleteError(f"{len(results.failures)} failed; the report has the tracebacks.")
+
+    try:
+        run_job()
+    finally:
+        if sweep:
+            sweep.report()
+
+
+def _run(config: DictConfig) -> "Results | None":
     # Imported here so that --help is quick.
     from . import evaluate, print_tables, write_report
 
@@ -64,7 +95,7 @@ def _run(config: DictConfig) -> None:
         with _build(settings["parallel"]):
             report = _build(settings["experiment"]).run(Path(runtime.output_dir))
         print(f"Report: {report or runtime.output_dir}")
-        return
+        return None
 
     methods = {name: partial(_build, recipe) for name, recipe in _named(settings["method"], runtime).items()}
     only = settings["only"] or []
@@ -75,14 +106,14 @@ def _run(config: DictConfig) -> None:
             _build(settings["dataset"]) if settings.get("dataset") else task.generate(),
             methods,
             only=[str(name) for name in (only if isinstance(only, list) else [only])],
+            seeds=settings["seeds"],
             raw=settings["raw"],
             resume=settings["resume"],
             progress=True,
         )
         print_tables(results, title, details=settings["details"])
         print(f"Report: {write_report(results, runtime.output_dir, title, settings)}")
-    if results.failures:
-        raise IncompleteError(f"{len(results.failures)} failed; the report has the tracebacks.")
+    return results
 
 
 def _named(methods: dict[str, Any], runtime: Any) -> dict[str, Any]:

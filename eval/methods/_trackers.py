@@ -1,6 +1,8 @@
 """Other people's trackers, behind the calls that the harness makes."""
 
 import os
+from collections.abc import Callable
+from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -60,16 +62,37 @@ class _Track(NamedTuple):
 
 
 class DetectionLinker:
-    """The class `name` of the ``trackers`` package, at its defaults. It never looks at pixels."""
+    """The class `name` of the ``trackers`` package, at its defaults but for `parameters`.
 
-    def __init__(self, name: str, **parameters: Any) -> None:
-        self._tracker = getattr(require("trackers", "pip install trackers"), name)(**parameters)
+    Parameters
+    ----------
+    frame_rate : the footage's, which the task sets.
+    detector : ``detector(frame)`` gives boxes ``(n, 5)``. It runs inside each call, in place of any given.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        frame_rate: float = 30.0,
+        detector: Callable[[np.ndarray], Any] | None = None,
+        **parameters: Any,
+    ) -> None:
+        self.frame_rate, self.detector, self.parameters = frame_rate, detector, parameters
+        self._class = getattr(require("trackers", "pip install trackers"), name)
         self._detections = require("supervision", "pip install trackers").Detections
 
+    @cached_property
+    def _tracker(self) -> Any:
+        return self._class(frame_rate=self.frame_rate, **self.parameters)
+
     def update(self, frame: np.ndarray, detections: np.ndarray | None) -> list[_Track]:
+        if self.detector is not None:
+            detections = np.asarray(self.detector(frame))
         boxes = np.empty((0, 5)) if detections is None else detections
         corners = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:4]])
-        found = self._tracker.update(self._detections(corners, confidence=boxes[:, 4]))
+        # Only those that compensate for the camera's motion take the frame; the others warn about it.
+        pixels = frame if getattr(self._tracker, "enable_cmc", False) else None
+        found = self._tracker.update(self._detections(corners, confidence=boxes[:, 4]), pixels)
         if not len(found):
             return []
         # An id of -1 marks a detection that has no confirmed track yet.

@@ -1,10 +1,10 @@
 """Everyone in a scene at once, scored by TrackEval."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -15,7 +15,7 @@ from skappear.io import read_mot
 
 from .. import _plots
 from .._optional import require
-from .._task import MakeMethod, Raw, Run, Scores, Task, means_by, tell, timed
+from .._task import MakeMethod, Raw, Run, Scores, Task, mean, means_by, tell, timed
 from ..methods import ResultFiles
 from ._folds import hold_out
 
@@ -96,29 +96,37 @@ class ManyPeople(Task[Gathering]):
         return raw | {"tracks": np.array(rows, dtype=float).reshape(-1, 6), "seconds": np.array(seconds)}
 
     def score(self, case: Gathering, raw: Raw) -> Scores:
-        metrics, data = require("trackeval", _INSTALL).metrics, _prepare(case, raw["tracks"])
-        hota = metrics.HOTA().eval_sequence(data)
-        clear = metrics.CLEAR({"PRINT_CONFIG": False}).eval_sequence(data)
-        identity = metrics.Identity({"PRINT_CONFIG": False}).eval_sequence(data)
-        return {
-            "HOTA": 100 * float(hota["HOTA"].mean()),
-            "IDF1": 100 * float(identity["IDF1"]),
-            "MOTA": 100 * float(clear["MOTA"]),
-            "switches": int(clear["IDSW"]),
-            "DetA": 100 * float(hota["DetA"].mean()),
-            "AssA": 100 * float(hota["AssA"].mean()),
-        }
+        data = _prepare(case, raw["tracks"])
+        return _SequenceScores([metric.eval_sequence(data) for metric in _metrics()])
 
     def summarize(self, runs: Sequence[Run[Gathering]]) -> Scores:
-        switches = {"switches": sum(run.scores["switches"] for run in runs)}
-        return super().summarize(runs) | switches | means_by("set_name", runs, "HOTA")
+        """Return the mean over sequences, and beside it the scores of their pooled counts."""
+        counts = zip(*(cast(_SequenceScores, run.scores).counts for run in runs), strict=True)
+        pooled = _SequenceScores(
+            [
+                metric.combine_sequences(dict(enumerate(c)))
+                for metric, c in zip(_metrics(), counts, strict=True)
+            ]
+        )
+        return (
+            super().summarize(runs)
+            | {"switches": pooled["switches"]}
+            | {f"pooled {column}": pooled[column] for column in ("HOTA", "IDF1", "MOTA")}
+            | means_by("set_name", runs, "HOTA")
+        )
 
     def plot(self, runs: Mapping[str, Sequence[Run[Gathering]]]) -> Iterable["Figure"]:
-        points = {m: tuple(self.summarize(runs[m])[name] for name in ("DetA", "AssA")) for m in runs}
+        points = {
+            m: tuple(mean([r.scores[name] for r in runs[m]]) for name in ("DetA", "AssA")) for m in runs
+        }
         yield _plots.points("The two halves of HOTA", "detection (DetA)", "association (AssA)", points)
 
+    def key_frames(self, case: Gathering, raws: Mapping[str, Raw]) -> "Figure":
+        answers = {method: _by_frame(case, raw["tracks"]) for method, raw in raws.items()}
+        return _plots.key_frames(case.name, case.crowd.footage, _true_boxes(case), answers)
+
     def picture(self, case: Gathering, raw: Raw) -> tuple[np.ndarray, str] | None:
-        frames = list(_boxes_by_frame(case, raw["tracks"]))
+        frames = list(zip(_true_boxes(case), _by_frame(case, raw["tracks"]), strict=True))
         mistakes = [_count_unmatched(truth, tracks) for truth, tracks in frames]
         if not any(mistakes):
             return None
@@ -126,6 +134,26 @@ class ManyPeople(Task[Gathering]):
         index = int(np.argmax(mistakes * uniform_filter1d(mistakes, _STRETCH, output=float, mode="constant")))
         image = _plots.boxes_on(next(iter(case.crowd.footage[index:])), *frames[index])
         return image, f"{mistakes[index]} missed or false boxes in frame {index + 1}; true ones are green."
+
+
+class _SequenceScores(dict[str, float]):
+    """The table's columns. They keep the `counts` of each of TrackEval's metrics, which pooling needs."""
+
+    def __init__(self, counts: list[dict[str, Any]]) -> None:
+        self.counts = hota, clear, identity = counts
+        super().__init__(
+            HOTA=100 * mean(hota["HOTA"]),
+            IDF1=100 * float(identity["IDF1"]),
+            MOTA=100 * float(clear["MOTA"]),
+            switches=int(clear["IDSW"]),
+            DetA=100 * mean(hota["DetA"]),
+            AssA=100 * mean(hota["AssA"]),
+        )
+
+
+def _metrics() -> list[Any]:
+    metrics = require("trackeval", _INSTALL).metrics
+    return [metrics.HOTA(), metrics.CLEAR({"PRINT_CONFIG": False}), metrics.Identity({"PRINT_CONFIG": False})]
 
 
 def _as_crowd(scene: Scene) -> Crowd:
@@ -168,10 +196,12 @@ def _write(path: Path, rows: np.ndarray, *columns: np.ndarray | int) -> None:
     np.savetxt(path, table, fmt="%.10g", delimiter=",")
 
 
-def _boxes_by_frame(case: Gathering, tracks: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    truth = case.crowd.truth[case.crowd.truth[:, 6] != 0]
-    for frame in range(len(case.crowd.footage)):
-        yield truth[truth[:, 0] == frame, 2:6], tracks[tracks[:, 0] == frame, 2:6]
+def _true_boxes(case: Gathering) -> list[np.ndarray]:
+    return _by_frame(case, case.crowd.truth[case.crowd.truth[:, 6] != 0])
+
+
+def _by_frame(case: Gathering, rows: np.ndarray) -> list[np.ndarray]:
+    return [rows[rows[:, 0] == frame, 2:6] for frame in range(len(case.crowd.footage))]
 
 
 def _count_unmatched(truth: np.ndarray, tracks: np.ndarray) -> int:

@@ -25,6 +25,7 @@ DISTANCES = np.arange(51)
 PRECISION_PIXELS = 20
 
 _FAILED_OVERLAP = 0.3
+_PROGRESS = np.linspace(0, 1, 101)
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,13 @@ class Tracking(Task[Pursuit]):
         ):
             lines = {m: (x, np.mean([curve(run.case, run.raw) for run in runs[m]], axis=0)) for m in runs}
             yield _plots.curves(title, label, "share of frames", lines)
+        lines = {m: (_PROGRESS, np.mean([_overlap_over_time(run) for run in runs[m]], axis=0)) for m in runs}
+        yield _plots.curves("Overlap over time", "share of the case", "mean overlap", lines)
+
+    def key_frames(self, case: Pursuit, raws: Mapping[str, Raw]) -> "Figure":
+        truth = [box[np.isfinite(box).all(axis=1)] for box in case.boxes[:, None]]
+        answers = {method: list(raw["boxes"][:, None]) for method, raw in raws.items()}
+        return _plots.key_frames(case.name, case.frames(), truth, answers)
 
     def picture(self, case: Pursuit, raw: Raw) -> tuple[np.ndarray, str] | None:
         failed = np.flatnonzero(overlaps(case, raw) < _FAILED_OVERLAP)
@@ -124,6 +132,12 @@ def _warm_up_cases() -> list[Pursuit]:
 def overlaps(case: Pursuit, raw: Raw) -> np.ndarray:
     """Return each frame's IoU: NaN where there is no true box, 0 where the tracker gave none."""
     return np.where(np.isnan(case.boxes).any(axis=1), np.nan, np.nan_to_num(iou(case.boxes, raw["boxes"])))
+
+
+def _overlap_over_time(run: Run[Pursuit]) -> np.ndarray:
+    values = overlaps(run.case, run.raw)
+    known = ~np.isnan(values)
+    return np.interp(_PROGRESS, np.linspace(0, 1, len(values))[known], values[known])
 
 
 def _success(case: Pursuit, raw: Raw) -> np.ndarray:

@@ -15,6 +15,7 @@ from hydra import compose, initialize_config_module
 from hydra.utils import get_object
 from omegaconf import OmegaConf
 from skappear.eval import Task, evaluate, print_tables, write_report
+from skappear.eval._help import methods_by_task
 from skappear.eval.cli import dask_cluster
 from skappear.eval.tasks import Tracking
 
@@ -134,9 +135,9 @@ def test_names_stay_text_in_every_output(tmp_path, capsys):
     assert names[1] in capsys.readouterr().out
     assert "&lt;b&gt;../" in page and "<b>../" not in page
     assert (page.count('src="data:image/svg'), page.count('src="data:image/jpeg'), page.count("src=")) == (
-        3,
-        2,
         5,
+        3,
+        8,
     )
     with (tmp_path / "report/summary.csv").open(encoding="utf-8") as file:
         assert [row["method"] for row in csv.DictReader(file)] == ["'=1+1", names[1]]
@@ -213,5 +214,15 @@ def test_a_sweep_over_workers_survives_a_corrupt_sequence_and_resumes(command, t
     assert [case for case, _ in scores_in(two)] == ["a", "b"]
     assert "wanderer on corrupt failed" in (two / "skappear-eval.log").read_text(encoding="utf-8")
 
+    with (tmp_path / "step-1/sweep.csv").open(encoding="utf-8") as file:
+        rows = [(row["parallel.n_jobs="], row["cases"], row["difference"]) for row in csv.DictReader(file)]
+    assert rows == [("1", "2 of 3", ""), ("2", "2 of 3", "0.0")]
+    assert "parallel.n_jobs=" in done.stdout.partition("Sweep")[2]
+
     again = command("only=[a,b]")
     assert again.returncode == 0 and "0 runs to do, 2 reused" in again.stderr and "wanderer" in again.stdout
+
+
+def test_help_lists_every_method_under_its_tasks(command):
+    assert "other" not in methods_by_task()
+    assert "many-people:\n    multi-target" in command("--help").stdout

@@ -243,3 +243,29 @@ def test_a_method_that_would_fall_back_stops_the_evaluation(footage):
 
     with pytest.raises(MissingWeightsError, match=r"skappear models.*SKAPPEAR_MODELS"):
         evaluate(Tracking(), {"a": Clip(footage, BOXES, "person")}, {"m": FallsBack})
+
+
+def test_pooling_weighs_sequences_by_their_boxes(footage, tmp_path):
+    pytest.importorskip("trackeval")
+    crowds = {"found": crowd_of(footage, BOXES, BOXES + 100, BOXES + 200), "missed": crowd_of(footage, BOXES)}
+    write_mot(tmp_path / "found.txt", crowds["found"].truth)
+    (tmp_path / "missed.txt").write_text("")
+    row = evaluate(ManyPeople(), crowds, {"files": ResultFiles(tmp_path)}).summary["files"]
+    assert [row[name] for name in ("HOTA", "pooled HOTA", "pooled IDF1", "pooled MOTA")] == pytest.approx(
+        [50, 100 * 0.75**0.5, 100 * 6 / 7, 75]
+    )
+
+
+@pytest.mark.parametrize("name", ["ByteTrackTracker", "BoTSORTTracker"])
+def test_a_peer_detects_for_itself_and_remembers_for_a_second_of_the_true_frame_rate(footage, name):
+    pytest.importorskip("trackers")
+
+    def n_ids(frame_rate):
+        seen = iter(~np.isin(np.arange(N_FRAMES), range(40, 60)))
+        peer = DetectionLinker(
+            name, detector=lambda frame: np.array([[5, 5, 20, 30, 0.9]])[: int(next(seen))]
+        )
+        crowd = crowd_of(replace(footage, frame_rate=frame_rate), BOXES)
+        return len(set(ManyPeople().run(lambda: peer, *ManyPeople().cases("a", crowd))["tracks"][:, 1]))
+
+    assert (n_ids(30), n_ids(10)) == (1, 2)

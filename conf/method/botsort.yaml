@@ -1,0 +1,3 @@
+botsort:
+  _target_: skappear.eval.methods.DetectionLinker
+  name: BoTSORTTracker
