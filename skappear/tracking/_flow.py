@@ -14,14 +14,30 @@ _SIDE = 8
 # The patches' centres.
 GRID = np.mgrid[8:89:11.4, 8:65:11.2].reshape(2, -1).T.round()
 # A patch's variance that noise alone could give, in grey levels squared.
-NOISE = 1.0
+_NOISE = 1.0
+
+View = tuple[np.ndarray, ...]
 
 
-def pyramid(grey: np.ndarray) -> tuple[np.ndarray, ...]:
+def pyramid(grey: np.ndarray) -> View:
     """Return a grey image at `FLOW_SIZE` and halved twice, as floats."""
     fine = cv2.resize(grey, FLOW_SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
     middle = cv2.resize(fine, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return fine, middle, cv2.resize(middle, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+def follow(before: View, after: View, enough: float = 0.5) -> tuple[np.ndarray, float]:
+    """Follow the patches of `GRID`, and say from 0 to 1 how alike the views are once they are aligned.
+
+    A patch's row holds its flow (2), how well it matched, how much texture it has, and its structure
+    tensor (3). If the likeness is not `enough`, a shift beyond the pyramid's reach is looked for.
+    """
+    found = _match_patches(before, after, 0.0, 0.0)
+    if found[1] >= enough:
+        return found
+    taper = cv2.createHanningWindow(before[1].shape[::-1], cv2.CV_32F)
+    (dx, dy), _ = cv2.phaseCorrelate(*((view[1] - view[1].mean()) * taper for view in (before, after)))
+    return max(found, _match_patches(before, after, 2 * dx, 2 * dy), key=lambda result: result[1])
 
 
 @kernel
@@ -54,7 +70,7 @@ def _align(before: np.ndarray, after: np.ndarray, x: float, y: float, row: np.nd
             xy + gx * gy,
             yy + gy * gy,
         )
-    damping = n * NOISE + 0.01 * (xx + yy)
+    damping = n * _NOISE + 0.01 * (xx + yy)
     for _ in range(5):
         u = min(max(left + row[0], 0.0), width - _SIDE - 1e-3)
         v = min(max(top + row[1], 0.0), height - _SIDE - 1e-3)
@@ -79,23 +95,23 @@ def _align(before: np.ndarray, after: np.ndarray, x: float, y: float, row: np.nd
             break
     inside = abs(u - left - row[0]) < 1 and abs(v - top - row[1]) < 1
     total = xx + yy + 4 * damping
-    row[2], row[3], row[4] = inside * pt / np.sqrt(tt * pp + 1e-3), tt / n, pp / n
-    row[5], row[6], row[7] = xx / total, xy / total, yy / total
+    row[2] = inside * max(pt / np.sqrt(tt * pp + 1e-3), 0.0) ** 4
+    row[3] = min(tt, pp) / (min(tt, pp) + 10 * n * _NOISE)
+    row[4], row[5], row[6] = xx / total, xy / total, yy / total
 
 
 @kernel
-def match_patches(before: tuple, after: tuple, dx: float, dy: float) -> np.ndarray:
-    """Follow the patches of `GRID` between two pyramids, starting from the shift `dx`, `dy`.
-
-    Each row holds the flow (2), the correlation, the variance before and after, and the structure tensor (3).
-    """
-    rows = np.zeros((len(GRID), 8))
-    for i in range(len(GRID)):
-        rows[i, 0], rows[i, 1] = dx / 8, dy / 8
+def _match_patches(before: View, after: View, dx: float, dy: float) -> tuple[np.ndarray, float]:
+    rows = np.zeros((len(GRID), 7))
+    # With no texture to say otherwise, two views are alike.
+    matched = texture = 0.3
+    for i, row in enumerate(rows):
+        row[0], row[1] = dx / 8, dy / 8
         for level in (2, 1, 0):
-            rows[i, :2] *= 2
-            _align(before[level], after[level], GRID[i, 0] / 2**level, GRID[i, 1] / 2**level, rows[i])
-    return rows
+            row[0], row[1] = 2 * row[0], 2 * row[1]
+            _align(before[level], after[level], GRID[i, 0] / 2**level, GRID[i, 1] / 2**level, row)
+        matched, texture = matched + row[2] * row[3], texture + row[3]
+    return rows, matched / texture
 
 
 @kernel
@@ -117,7 +133,7 @@ def fit_motion(rows: np.ndarray, weights: np.ndarray, aspect: float) -> tuple[np
             across, down = (1.0, 0.0, x, -y * aspect), (0.0, 1.0, y, x / aspect)
             ex = rows[i, 0] - motion[0] - across[2] * motion[2] - across[3] * motion[3]
             ey = rows[i, 1] - motion[1] - down[2] * motion[2] - down[3] * motion[3]
-            xx, xy, yy = rows[i, 5], rows[i, 6], rows[i, 7]
+            xx, xy, yy = rows[i, 4], rows[i, 5], rows[i, 6]
             miss = (xx * ex * ex + 2 * xy * ex * ey + yy * ey * ey) / (xx + yy + 1e-9)
             weight = weights[i] / (1 + miss / tolerance**2) ** 2
             support += weight * (xx + yy)

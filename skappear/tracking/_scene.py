@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from .._validation import check_time
 from ..geometry import as_frame, to_bgr, to_grey
-from ._flow import FLOW_SIZE, GRID, NOISE, fit_motion, match_patches, pyramid
+from ._cuts import Shot
+from ._flow import FLOW_SIZE, GRID, View, fit_motion, follow, pyramid
 
 # Width and height in pixels, whatever the frame's shape.
 THUMBNAIL = (192, 144)
@@ -58,7 +59,8 @@ class Camera:
         self.frame_rate = frame_rate
         self._time: float | None = None
         self._shape: tuple[int, ...] = ()
-        self._view: tuple[np.ndarray, ...] = ()
+        self._view: View = ()
+        self._shot = Shot()
         self._motion = self._travel = self._owed = np.zeros(4)
 
     def see(self, frame: ArrayLike, time: float | None = None, ignore: ArrayLike | None = None) -> Scene:
@@ -75,10 +77,9 @@ class Camera:
         thumbnail = cv2.resize(image, THUMBNAIL, interpolation=cv2.INTER_LINEAR)
         view = pyramid(to_grey(thumbnail))
         pixel = before[1] / FLOW_SIZE[0], before[0] / FLOW_SIZE[1]
-        rows = match_patches(self._view or view, view, 0.0, 0.0)
-        textured = np.minimum(rows[:, 3], rows[:, 4]) > 4 * NOISE
-        cut = bool(textured.sum() > 12 and (rows[textured, 2] > 0.8).mean() < 0.1)
-        weights = np.maximum(rows[:, 2], 0) ** 4
+        rows, likeness = follow(self._view or view, view)
+        shot, cut = self._shot.after(view, likeness)
+        weights = rows[:, 2]
         if ignore is not None:
             windows = np.reshape(ignore, (-1, 1, 5))
             weights[(np.abs(GRID * pixel - windows[..., :2]) < windows[..., 2:4] / 2).all(2).any(0)] *= 0.05
@@ -87,6 +88,7 @@ class Camera:
         jerk = math.dist(motion[:2] * pixel, self._motion[:2] * pixel)
         moved = self._beyond_noise(motion, 0.0 if self._time is None else time - self._time)
         self._time, self._shape, self._view, self._motion = float(time), image.shape, view, motion
+        self._shot = shot
         warp = _warp(moved, before, image.shape)
         return Scene(
             image, self._time, to_bgr(thumbnail), warp, jerk, not moved.any(), cut, before != image.shape
