@@ -77,13 +77,14 @@ def key_frames(
     shown = np.unique(np.linspace(0, len(truth) - 1, _KEY_FRAMES + 1).round().astype(int)[1:])
     images = {number: frame for number, frame in enumerate(frames) if number in shown}
     height, width = images[shown[0]].shape[:2]
-    heights = [*[11 / len(shown) * height / width] * len(answers), 2]
-    figure = Figure(figsize=(12, sum(heights) + 0.8), layout="constrained")
+    heights = [*[11.5 / len(shown) * height / width] * len(answers), 2]
+    figure = Figure(figsize=(12, sum(heights) + 0.3 * len(answers) + 0.8), layout="constrained")
     *strips, chart = figure.subplots(len(heights), height_ratios=heights)
     figure.suptitle(title)
     for strip, (method, boxes) in zip(strips, answers.items(), strict=True):
         strip.imshow(np.hstack([boxes_on(images[n], truth[n], boxes[n]) for n in shown])[..., ::-1])
-        strip.set(xticks=[], yticks=[], ylabel=method)
+        strip.set_axis_off()
+        strip.set_title(method, loc="left", fontsize="medium")
         best = (
             np.nan_to_num(iou(true[:, None], ours)).max(axis=1, initial=0)
             for true, ours in zip(truth, boxes, strict=True)

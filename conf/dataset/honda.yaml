@@ -3,3 +3,4 @@ _target_: skappear.eval.tasks.first_sequence_splits
 data:
   _target_: skappear.datasets.load_people
   path: null
+  cropped: null

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from ..io import read_video
+from ..io import TimedFrame, read_video
 
 VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv"}
 
@@ -49,8 +49,7 @@ class Footage:
         return self._decode(self.source)
 
     def _decode(self, path: Path) -> Iterator[np.ndarray]:
-        # At one frame a second, a frame's time is its number. Decoding ahead would disturb timings.
-        frames = read_video(path, start=self.numbers.start, frame_rate=1, read_ahead=False).timed()
+        frames = _numbered(path, self.numbers.start)
         for number in self.numbers:
             frame = next((frame for frame in frames if frame.number >= number), None)
             if frame is None or frame.number != number:
@@ -107,10 +106,22 @@ class Crowd:
     set_name: str = ""
 
 
-def open_footage(folder: Path, frame_rate: float | None = None) -> Footage:
-    """Return a sequence folder's frames: its video file, or else its images."""
+def open_footage(folder: Path, n_expected: int | None, frame_rate: float | None = None) -> Footage:
+    """Return a sequence folder's frames: its video file, or else its images.
+
+    A video's header only estimates its length, so the frames are counted unless it says `n_expected`.
+    """
     has_images = any((folder / name).is_dir() for name in ("img", "img1"))
     videos = sorted(file for file in folder.glob("[!.]*") if file.suffix.lower() in VIDEO_SUFFIXES)
     video = read_video(folder if has_images or not videos else videos[0])
-    source = video.paths[0] if video.paths[0] in videos else video.paths[0].parent
-    return Footage(source, frame_rate or video.frame_rate, range(video.n_frames or len(video.timestamps)))
+    source, rate = video.paths[0], frame_rate or video.frame_rate
+    if source not in videos:
+        return Footage(source.parent, rate, range(len(video.paths)))
+    if n_expected and video.n_frames == n_expected:
+        return Footage(source, rate, range(n_expected))
+    return Footage(source, rate, range(1 + max(frame.number for frame in _numbered(source))))
+
+
+def _numbered(path: Path, start: int = 0) -> Iterator[TimedFrame]:
+    # At one frame a second, a frame's time is its number. Decoding ahead would disturb timings.
+    return read_video(path, start=start, frame_rate=1, read_ahead=False).timed()

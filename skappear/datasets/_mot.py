@@ -38,10 +38,11 @@ def _load_crowd(folder: Path, set_name: str, detections: str | None, full_score:
     # MOT15 was first published without seqinfo.ini.
     info = configparser.ConfigParser(interpolation=None)
     info.read(folder / "seqinfo.ini", encoding="utf-8-sig")
-    footage = open_footage(folder, info.getfloat("Sequence", "frameRate", fallback=None))
+    stated = info.getint("Sequence", "seqLength", fallback=None)
+    footage = open_footage(folder, stated, info.getfloat("Sequence", "frameRate", fallback=None))
     truth = read_mot(folder / "gt" / "gt.txt")
     annotated = int(truth[:, 0].max(initial=0)) + 1
-    expected = max(info.getint("Sequence", "seqLength", fallback=len(footage)), annotated)
+    expected = max(stated or len(footage), annotated)
     if expected != len(footage):
         raise ValueError(f"{folder} should have {expected} frames, but has {len(footage)}.")
     found = None

@@ -48,7 +48,8 @@ def _is_annotation(file: Path) -> bool:
 
 
 def _load_clip(file: Path, target: str | None, set_name: str) -> Clip:
-    boxes, footage = read_otb(file), open_footage(file.parent)
+    boxes = read_otb(file)
+    footage = open_footage(file.parent, len(boxes))
     annotated = (
         footage if len(footage) == len(boxes) else footage[_ANNOTATED.get(file.parent.name, slice(None))]
     )

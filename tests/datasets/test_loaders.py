@@ -1,3 +1,6 @@
+from itertools import product
+
+import av
 import cv2
 import numpy as np
 import pytest
@@ -208,3 +211,65 @@ def test_every_real_data_set_loads(data_home):
         "dryer": 2,
         "gas_furnace": 2,
     }
+
+
+def test_honda_as_distributed_names_its_people_and_keeps_every_ready_crop(tmp_path):
+    for part, name in product(("Training", "Testing"), ("ada", "bo")):
+        write_images(tmp_path / "honda" / part / "videos" / name / "clip", 3)
+    data = load_people(tmp_path / "honda")
+    assert data.subject[::3].tolist() == ["ada", "bo", "ada", "bo"]
+    assert data.images.shape == (12, 64, 64)
+    with pytest.raises(ValueError, match="one person, 'honda'"):
+        load_people(tmp_path)
+
+
+def test_frames_with_no_face_are_counted(tmp_path, model_home):
+    write_video(
+        tmp_path / "ada/a.mp4", make_face_clip(0, 3).frames * np.uint8([1, 0, 1])[:, None, None, None]
+    )
+    with pytest.warns(UserWarning, match="1 of 3 frames were left out"):
+        assert load_people(tmp_path).n_faceless == 1
+
+
+def test_frames_are_counted_where_the_header_is_wrong(tmp_path):
+    with av.open(tmp_path / "video.mkv", "w") as file:
+        stream = file.add_stream("ffv1", 25, width=16, height=16)
+        for time in (0, 1, 2, 20):
+            frame = av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8))
+            frame.pts = time
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode())
+    (tmp_path / "groundtruth_rect.txt").write_text("1,1,2,2\n" * 4)
+    assert len(list(load_otb(tmp_path)[tmp_path.name].footage)) == 4
+    (tmp_path / "groundtruth_rect.txt").write_text("1,1,2,2\n" * 3)
+    with pytest.raises(ValueError, match=r"3 boxes.* 4 frames"):
+        load_otb(tmp_path)[tmp_path.name]
+
+
+def test_sets_are_joined_and_folds_come_from_above(tmp_path):
+    for folder in ("near/people/Walk", "far/Walk", "far/Run"):
+        write_otb_sequence(tmp_path / folder, 1, 1)
+    write_mot_sequence(tmp_path / "crowds/Street")
+    (tmp_path / "folds.csv").write_text(
+        "sequence,fold\r\nnear/people/Walk,0\r\nfar/Walk,3\r\ncrowds/Street,1\r\n", "utf-8-sig"
+    )
+    clips = load_otb(tmp_path, sets=["near", "far"])
+    assert {name: (clip.set_name, clip.fold) for name, clip in clips.items()} == {
+        "near/people/Walk": ("near", 0),
+        "far/Walk": ("far", 3),
+        "Run": ("far", None),
+    }
+    assert load_mot(tmp_path / "crowds/Street")["Street"].fold == 1
+    (tmp_path / "folds.csv").write_text("sequence,fold\nfar/Walk,first\n")
+    with pytest.raises(ValueError, match=r"folds\.csv needs"):
+        clips["Run"]
+
+
+def test_the_wide_sets_have_folds_and_true_frame_rates(data_home):
+    clips = dict(load_otb(sets=["sot", "sot-wide"]))
+    assert len(clips) == 67 and {clip.fold for clip in clips.values()} == {0, 1, 2, 3}
+    assert all(
+        clip.footage.frame_rate == (10 if name.startswith("uav-") else 25) for name, clip in clips.items()
+    )
+    crowds = load_mot(sets=["mot", "mot-wide"], detections=None)
+    assert [crowd.footage.frame_rate for crowd in crowds.values()] == [30, 7, 25, 30]
