@@ -57,6 +57,6 @@ def _source_files() -> set[Path]:
             folders.add(Path(file).parent)
     # Whole folders, since a method may import its neighbours only when it runs.
     beside_own_code = {file for folder in folders for file in folder.glob("*.py")}
-    return beside_own_code | {
-        file for package in packages for pattern in ("*.py", "*.npz") for file in package.rglob(pattern)
-    }
+    # Fitted weights change results as code does.
+    patterns = ("*.py", "*.npz", "*.json")
+    return beside_own_code | {file for package in packages for p in patterns for file in package.rglob(p)}

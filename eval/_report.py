@@ -40,7 +40,8 @@ def print_tables(results: Results, title: str = "", *, details: bool = False) ->
     if details:
         print_table(results.case_rows(), title)
     print_table(results.summary_rows(), title)
-    print_table(results.comparison_rows(), _comparison_title(results))
+    if len(results.runs) > 1:
+        print_table(results.comparison_rows(), _comparison_title(results))
 
 
 def print_table(rows: list[Row], title: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Tracking(Task[Pursuit]):
     out_of_fold: bool = field(default=True, kw_only=True)
 
     headline = "AUC"
-    takes = (Clip, Crowd)
+    takes: ClassVar[tuple[type, ...]] = (Clip, Crowd)
 
     def __post_init__(self) -> None:
         if not 0 <= self.start < 1:

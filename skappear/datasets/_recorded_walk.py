@@ -35,9 +35,9 @@ class RecordedWalk:
         seams = distances[:-1, :-1] + distances[1:, 1:]
         starts, stops = np.triu_indices(len(seams), len(masks) // 2)
         best = seams[starts, stops].argmin()
-        masks = masks[starts[best] : stops[best]].astype(np.uint8) * 255
-        x, y, w, h = cv2.boundingRect(masks.max(axis=0))
-        self._masks, self.aspect = masks[:, y : y + h, x : x + w], w / h
+        loop = masks[starts[best] : stops[best]].astype(np.uint8) * 255
+        x, y, w, h = cv2.boundingRect(loop.max(axis=0))
+        self._masks, self.aspect = loop[:, y : y + h, x : x + w], w / h
 
     def draw(self, frame: np.ndarray, box: np.ndarray, phase: float, facing: float, outfit: Outfit) -> None:
         """Draw the pose at `phase` as `draw_walker` does. Its strides differ, as the recorded ones did."""
