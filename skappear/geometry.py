@@ -72,6 +72,13 @@ def as_box(box: ArrayLike, frame_shape: tuple[int, ...]) -> Box:
     return x, y, w, h
 
 
+def rescale_box(box: Box, old_shape: tuple[int, ...], new_shape: tuple[int, ...]) -> Box:
+    """Return `box` in the same picture at another resolution."""
+    x, y, w, h = box
+    across, down = new_shape[1] / old_shape[1], new_shape[0] / old_shape[0]
+    return x * across, y * down, w * across, h * down
+
+
 def box_to_window(box: ArrayLike, angle: float = 0.0) -> np.ndarray:
     """Return the window with the centre and size of `box`."""
     x, y, w, h = np.asarray(box, dtype=float).tolist()
@@ -102,6 +109,23 @@ def iou(a: ArrayLike, b: ArrayLike) -> np.ndarray:
     a, b = np.asarray(a, dtype=float), np.asarray(b, dtype=float)
     shared = intersection(a, b)
     return shared / np.maximum(a[..., 2] * a[..., 3] + b[..., 2] * b[..., 3] - shared, 1e-12)
+
+
+def look_like_corners(boxes: ArrayLike, frame_shape: tuple[int, ...]) -> bool:
+    """Whether boxes ``(n, 4)`` that were given as ``x, y, w, h`` are plainly ``x1, y1, x2, y2``.
+
+    They must all be valid as corners, and as sizes either overrun the frame or grow as they move.
+    """
+    boxes, (height, width) = np.asarray(boxes, dtype=float), frame_shape[:2]
+    starts, ends = boxes[:, :2], boxes[:, 2:]
+    if not len(boxes) or not (ends > starts).all():
+        return False
+    inside = intersection(boxes, (0, 0, width, height)) / ends.prod(axis=1)
+    overruns = (starts + ends > (width, height)).any(axis=1) & (inside < 0.75)
+    # A far corner goes where the near one goes, so the difference between them is the steadier.
+    moves = ends.std(axis=0) > 0.02 * max(width, height)
+    follows = moves & ((ends - starts).std(axis=0) < ends.std(axis=0) / 3)
+    return bool(overruns.mean() > 0.25 or (len(boxes) >= 10 and follows.any()))
 
 
 def crop(frame: np.ndarray, window: ArrayLike, size: tuple[int, int], *, max_samples: int = 4) -> np.ndarray:

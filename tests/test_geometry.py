@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skappear.geometry import as_frame, box_to_window, crop, iou, window_to_box
+from skappear.geometry import as_frame, box_to_window, crop, iou, look_like_corners, window_to_box
 
 boxes = st.tuples(st.integers(0, 15), st.integers(0, 15), st.integers(1, 15), st.integers(1, 15))
 IMAGE = np.random.default_rng(0).integers(0, 256, (30, 30, 3), dtype=np.uint8)
@@ -58,3 +58,21 @@ def test_other_layouts_give_the_same_frame(image):
 def test_a_bad_frame_is_refused_with_its_cause(frame, cause):
     with pytest.raises(ValueError, match=cause):
         as_frame(frame)
+
+
+@pytest.mark.parametrize(
+    "boxes",
+    [
+        [(x, 300, 40, 90) for x in range(300, 600, 10)],
+        [(x, 20, 30, 60) for x in range(5, 200, 10)],
+        [(400, 300, 40, 90)],
+    ],
+)
+def test_corners_are_told_from_sizes(boxes):
+    sizes = np.array(boxes)
+    corners = np.hstack([sizes[:, :2], sizes[:, :2] + sizes[:, 2:]])
+    assert look_like_corners(corners, (480, 640)) and not look_like_corners(sizes, (480, 640))
+
+
+def test_a_close_up_that_overruns_the_frame_is_not_taken_for_corners():
+    assert not look_like_corners([(x, 30, 420 - x, 500) for x in range(20, 200, 10)], (480, 640))

@@ -1,6 +1,7 @@
 """The commands, and how their failures reach the user."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -54,17 +55,22 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing makes a great many objects that last; fewer collections shorten the start-up.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Windows would write a redirected name in its legacy code page, or fail to.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     # Asked to terminate, a command closes its files as it does on Ctrl-C.
     usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
-            sys.exit(_run(list(sys.argv[1:] if arguments is None else arguments) or ["--help"]))
+            given = sys.argv[1:] if arguments is None else arguments
+            sys.exit(_run(arguments if given else ["--help"]))
     finally:
         signal.signal(signal.SIGTERM, usual_handler)
 
 
-def _run(arguments: list[str]) -> int:
+def _run(arguments: Sequence[str] | None) -> int:
+    """Return the exit status. Given None, Typer reads the command line, and expands wildcards on Windows."""
     try:
         status = app(arguments, prog_name="skappear", standalone_mode=False) or 0
     except typer.TyperException as error:

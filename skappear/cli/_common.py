@@ -11,12 +11,19 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from .._addresses import DEFAULT_TIMEOUT as DEFAULT_TIMEOUT
+from .._addresses import without_secrets
+
 if TYPE_CHECKING:
     from ..geometry import Box
     from ..io import TimedFrame, Video
 
 Source = Annotated[
-    str, Argument(metavar="SOURCE", help="A video file, a folder of images, or a camera's number.")
+    str,
+    Argument(
+        metavar="SOURCE",
+        help="A video file, a folder of images, a camera's number, an HTTP or RTSP address, or - for a pipe.",
+    ),
 ]
 Output = Annotated[
     Path | None,
@@ -37,11 +44,14 @@ End = Annotated[float | None, Option("--end", metavar="SECONDS", help="Stop at t
 FrameRate = Annotated[
     float | None, Option("--frame-rate", metavar="FPS", help="Frames a second, in place of the source's own.")
 ]
+Timeout = Annotated[
+    float, Option("--timeout", metavar="SECONDS", help="How long to wait for a network source or a camera.")
+]
 
 
 def say(message: str) -> None:
     """Tell the user something on one line of standard error, which leaves standard output to results."""
-    print(" ".join(message.split("\n")), file=sys.stderr)
+    print(without_secrets(" ".join(message.split("\n"))), file=sys.stderr)
 
 
 def parse_box(text: str | None, option: str) -> "Box | None":

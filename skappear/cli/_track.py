@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 from ._common import (
+    DEFAULT_TIMEOUT,
     AnnotatedVideo,
     End,
     FrameRate,
@@ -16,11 +17,13 @@ from ._common import (
     Source,
     Start,
     Summary,
+    Timeout,
     output_or_terminal,
     parse_box,
     progress,
     say,
 )
+from ._detections import FileDetector
 
 if TYPE_CHECKING:
     from ..geometry import Box
@@ -41,7 +44,12 @@ def track(
         Option("--people", help="Follow everyone who moves before a still camera, or is in --detections."),
     ] = False,
     detections: Annotated[
-        Path | None, Option(metavar="FILE", help="A detector's boxes, as MOTChallenge text.")
+        Path | None,
+        Option(metavar="FILE", help="A detector's boxes, as MOTChallenge text or under a header."),
+    ] = None,
+    box_format: Annotated[
+        Literal["xywh", "xyxy"] | None,
+        Option(help="Whether --detections with no header are sizes or corners."),
     ] = None,
     detect_every: Annotated[int, Option(min=1, metavar="N", help="Detect on every Nth frame only.")] = 1,
     target: Annotated[
@@ -53,6 +61,7 @@ def track(
     start: Start = 0.0,
     end: End = None,
     frame_rate: FrameRate = None,
+    timeout: Timeout = DEFAULT_TIMEOUT,
     region: Annotated[
         str | None, Option(metavar="X,Y,W,H", help="Report tracks only while their centre is in here.")
     ] = None,
@@ -75,12 +84,15 @@ def track(
         raise ValueError("--configuration goes with --box.")
     if box is not None and detect_every != 1:
         raise ValueError("--detect-every goes with --faces or --people.")
+    if box_format is not None and detections is None:
+        raise ValueError("--box-format goes with --detections.")
     first_box, area = parse_box(box, "--box"), parse_box(region, "--region")
 
     from ..io import read_video
     from ..viz import Recorder
 
-    footage = read_video(source, start=start, end=end, frame_rate=frame_rate)
+    file = None if detections is None else FileDetector(detections, box_format, detect_every)
+    footage = read_video(source, start=start, end=end, frame_rate=frame_rate, timeout=timeout)
     recorder = Recorder(
         footage,
         output=output_or_terminal(output, video, summary, show),
@@ -95,7 +107,7 @@ def track(
     if first_box is not None:
         follow = _one_target(first_box, target or "object", configuration, footage.frame_rate)
     else:
-        follow = _everyone(faces, target, detections, detect_every, footage.frame_rate)
+        follow = _everyone(faces, target, file, detect_every, footage.frame_rate)
     began, has_found = perf_counter(), False
     with progress(footage, "Tracking") as frames, recorder:
         for frame in frames:
@@ -103,7 +115,10 @@ def track(
             has_found = has_found or bool(tracks)
             recorder.add(frame, tracks)
         if not has_found:
-            raise ValueError(f"{'No face' if faces else 'Nobody'} was found in {footage.name}.")
+            cause = f" {file.why_nobody()}" if file else ""
+            raise ValueError(f"{'No face' if faces else 'Nobody'} was found in {footage.name}.{cause}")
+        if file:
+            file.check_length(footage)
     seconds = perf_counter() - began
     say(f"Frames: {recorder.n_frames}, in {seconds:.1f} s. Tracks: {recorder.n_tracks}.")
 
@@ -122,19 +137,14 @@ def _one_target(box: "Box", target: str, configuration: str, frame_rate: float) 
 
 
 def _everyone(
-    faces: bool, target: str | None, detections: Path | None, every: int, frame_rate: float
+    faces: bool, target: str | None, file: FileDetector | None, every: int, frame_rate: float
 ) -> Follow:
-    from ..io import read_detections
     from ..tracking import MultiTargetTracker
 
     target = target or ("face" if faces else "person")
-    if detections is None:
+    if file is None:
         detector = "faces" if faces else "motion"
         tracker = MultiTargetTracker(target, detector=detector, detect_every=every, frame_rate=frame_rate)
         return lambda frame: tracker.update(frame.image, time=frame.time)
-    boxes, tracker = read_detections(detections), MultiTargetTracker(target, frame_rate=frame_rate)
-    if any((rows[:, 4] > 1).any() for rows in boxes.values()):
-        say(f"Warning: scores above 1 in {detections} count as certain; scale them to 0..1 to weigh them.")
-    return lambda frame: tracker.update(
-        frame.image, None if frame.number % every else boxes[frame.number], time=frame.time
-    )
+    tracker = MultiTargetTracker(target, frame_rate=frame_rate)
+    return lambda frame: tracker.update(frame.image, file(frame), time=frame.time)

@@ -14,6 +14,8 @@ from typing import IO, Any
 
 import numpy as np
 
+from ._files import keep_owner, make_private, put_in_place, real_path
+
 FORMAT_VERSION = 1
 MAX_ARCHIVE_BYTES = 4 * 2**30
 MAX_HEADER_BYTES = 64 * 2**20
@@ -41,8 +43,7 @@ def write_archive(
         if array.dtype.kind not in _PLAIN_KINDS:
             raise TypeError(f"A model file holds numbers and text, but {name!r} has dtype {array.dtype}.")
     content = json.loads(json.dumps(header))
-    # Following a link keeps it a link, and leaves no older copy behind at its target.
-    target = Path(path).resolve()
+    target = real_path(path)
     try:
         with _replacing(target) as file:
             with zipfile.ZipFile(file, "w") as archive:
@@ -88,8 +89,10 @@ def lock_archive(path: str | os.PathLike[str]) -> Iterator[None]:
     """Wait for, then hold, the right to read, change and rewrite `path`. Readers need no lock."""
     from filelock import FileLock
 
-    target = Path(path).resolve()
-    with FileLock(target.with_name(f".{target.name}.lock"), mode=0o600):
+    target = real_path(path)
+    lock = target.with_name(f".{target.name}.lock")
+    with FileLock(lock, mode=0o600):
+        keep_owner(lock, target)
         # A writer that was killed leaves its draft, which may hold someone since forgotten.
         for draft in target.parent.glob(f".{glob.escape(target.name)}.{'?' * 8}{_DRAFT_SUFFIX}"):
             draft.unlink()
@@ -102,10 +105,9 @@ def _replacing(target: Path) -> Iterator[IO[bytes]]:
     descriptor, draft = tempfile.mkstemp(_DRAFT_SUFFIX, f".{target.name}.", target.parent)
     try:
         with os.fdopen(descriptor, "wb") as file:
+            make_private(Path(draft))
             yield file
-            file.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(target)
+        put_in_place(Path(draft), target)
     finally:
         Path(draft).unlink(missing_ok=True)
 

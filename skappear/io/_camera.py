@@ -3,22 +3,23 @@
 import itertools
 import time
 from collections.abc import Generator
-from pathlib import Path
 
 import cv2
 
 from ._frame import DEFAULT_FRAME_RATE, Reading, Source, TimedFrame
+from ._live import Resumption, reconnecting
 
 
 class Camera(Source):
-    """A live camera, timed by the clock."""
+    """A live camera, timed by the clock. Opening one can take many seconds, so that is done once."""
 
-    def __init__(self, number: int, frame_rate: float | None) -> None:
-        self.name, self._number = f"Camera {number}", number
-        self.paths: list[Path] = []
+    is_live, is_repeatable = True, False
+
+    def __init__(self, number: int, frame_rate: float | None, timeout: float) -> None:
+        self.name, self.paths, self._number, self._timeout = f"Camera {number}", [], number, timeout
         capture = self._open()
         self.frame_rate = frame_rate or max(capture.get(cv2.CAP_PROP_FPS), 0) or DEFAULT_FRAME_RATE
-        capture.release()
+        self._unread: cv2.VideoCapture | None = capture
 
     def _open(self) -> cv2.VideoCapture:
         capture = cv2.VideoCapture(self._number)
@@ -27,16 +28,18 @@ class Camera(Source):
         return capture
 
     def read(self, reading: Reading) -> Generator[TimedFrame, None, None]:
-        capture, origin = self._open(), 0.0
+        return reconnecting(self, self._capture, reading, self._timeout)
+
+    def _capture(self, _: Reading, resume: Resumption) -> Generator[TimedFrame, None, None]:
+        capture, self._unread = self._unread or self._open(), None
         try:
-            for number in itertools.count():
+            for count in itertools.count():
                 succeeded, image = capture.read()
                 if not succeeded:
-                    reading.faults.append(f"{self.name} ended early: it stopped giving frames.")
                     return
-                now = time.perf_counter()
-                origin = origin if number else now
-                if now - origin >= reading.start:
-                    yield TimedFrame(number, now - origin, image)
+                now = time.monotonic()
+                if count == 0:
+                    (number, seconds), began = resume(now), now
+                yield TimedFrame(number + count, seconds + (now - began), image)
         finally:
             capture.release()

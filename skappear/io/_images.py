@@ -114,15 +114,18 @@ class Images(Source):
     def read(self, reading: Reading) -> Generator[TimedFrame, None, None]:
         if self._strays:
             names = ", ".join(path.name for path in self._strays)
-            reading.faults.append(f"Left out of the numbered frames in {self.name}: {names}.")
+            reading.note(f"Left out of the numbered frames in {self.name}: {names}.")
         for number, path in enumerate(self.paths):
+            if number / self.frame_rate >= reading.end:
+                return
             if number / self.frame_rate < reading.start:
                 continue
             image = _decode(path)
             if image is None:
-                reading.faults.append(f"{path} is not a readable image, and was skipped.")
+                reading.note(f"{path} is not a readable image, and was skipped.")
             else:
                 yield TimedFrame(number, number / self.frame_rate, image, path)
+        reading.has_ended = True
 
 
 def _change(first: Path, second: Path) -> float:
@@ -154,15 +157,18 @@ class Animation(Source):
             for number in itertools.count():
                 try:
                     if (frame := next(frames, None)) is None:
-                        return
+                        break
                     check_frame_size(self.name, *frame.size)
                     image = _as_bgr(frame)
                 except _UNREADABLE:
                     return reading.cut_off(self.name, number)
                 time = number / self.frame_rate if self._has_rate else milliseconds / 1000
                 milliseconds += frame.info.get("duration") or 1000 / self.frame_rate
+                if time >= reading.end:
+                    return
                 if time >= reading.start:
                     yield TimedFrame(number, time, image)
+        reading.has_ended = True
 
 
 def open_image(path: Path, frame_rate: float | None) -> Source:

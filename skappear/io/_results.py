@@ -2,25 +2,26 @@
 
 import csv
 from collections.abc import Iterable
-from typing import Any, Literal, TextIO
+from pathlib import Path
+from typing import Literal, TextIO
 
+from ..results import Identity, Track
 from ._boxes import mot_line
 
-# A Track, or a Track and its Identity: the layers that define them lie above this one.
-Result = Any
+Result = Track | tuple[Track, Identity]
 
 _COLUMNS = ("frame", "time", "id", "x", "y", "w", "h", "status", "confidence")
-_NAME_COLUMNS = ("name", "probability")
+_NAME_COLUMNS = ("name", "probability", "nearest", "score")
 
 
-def split_result(result: Result) -> tuple[Any, Any]:
+def split_result(result: Result) -> tuple[Track, Identity | None]:
     """Return a result's track, and its identity or None."""
     return result if isinstance(result, tuple) else (result, None)
 
 
 def spreadsheet_text(text: object) -> str:
     """Return `text` for a CSV cell, behind an apostrophe if a spreadsheet would run it as a formula."""
-    text = str(text)
+    text = "" if text is None else str(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text[:1] in ("\t", "\r") else text
 
 
@@ -32,31 +33,47 @@ class ResultsWriter:
     format : "csv" or "mot"
         MOTChallenge text has no status, so it holds the visible tracks only.
     names : bool
-        Whether the CSV has the columns ``name`` and ``probability``.
+        Whether the CSV has the columns ``name``, ``probability``, ``nearest`` and ``score``.
+    labels : bool
+        Whether the CSV has the column ``label``, for the detector's classes.
+    files : bool
+        Whether the CSV ends with the column ``file``, for photos.
     """
 
-    def __init__(self, file: TextIO, format: Literal["csv", "mot"] = "csv", names: bool = False) -> None:
+    def __init__(
+        self,
+        file: TextIO,
+        format: Literal["csv", "mot"] = "csv",
+        names: bool = False,
+        *,
+        labels: bool = False,
+        files: bool = False,
+    ) -> None:
         if format not in ("csv", "mot"):
             raise ValueError(f"The format is 'csv' or 'mot'; got {format!r}.")
         self._file, self._format, self._names = file, format, names
+        self._labels, self._files = labels, files
         self._csv = csv.writer(file)
         if format == "csv":
-            self._csv.writerow(_COLUMNS + _NAME_COLUMNS if names else _COLUMNS)
+            self._csv.writerow(_COLUMNS + ("label",) * labels + _NAME_COLUMNS * names + ("file",) * files)
 
-    def write(self, number: int, time: float, results: Iterable[Result]) -> None:
+    def write(self, number: int, time: float, results: Iterable[Result], path: Path | None = None) -> None:
         """Write one frame's results: each a `Track`, or a pair of a `Track` and its `Identity`."""
         for track, identity in map(split_result, results):
             if self._format == "csv":
                 box = [f"{value:.2f}" for value in track.box]
                 row = [number, f"{time:.4f}", track.id, *box, track.status, f"{track.confidence:.3f}"]
-                self._csv.writerow(row + _name_cells(identity) if self._names else row)
+                row += [spreadsheet_text(track.label)] if self._labels else []
+                row += _name_cells(identity) if self._names else []
+                self._csv.writerow([*row, spreadsheet_text(path and path.name)] if self._files else row)
             elif track.status == "visible":
                 self._file.write(mot_line((number, track.id, *track.box, track.confidence)))
         self._file.flush()
 
 
-def _name_cells(identity: Any) -> list[str]:
+def _name_cells(identity: Identity | None) -> list[str]:
     if identity is None:
-        return ["", ""]
+        return [""] * len(_NAME_COLUMNS)
     name = {"known": spreadsheet_text(identity.label), "unknown": "unknown", "undecided": ""}[identity.status]
-    return [name, f"{identity.probability:.3f}"]
+    score = "" if identity.score is None else f"{identity.score:.3f}"
+    return [name, f"{identity.probability:.3f}", spreadsheet_text(identity.nearest), score]

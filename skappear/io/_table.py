@@ -2,8 +2,10 @@
 
 import csv
 import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,81 +20,129 @@ _BRACKETED_ROW = re.compile(r"[(\[]([^()\[\]]*)[)\]],?")
 _MAY_GROUP_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 
-_SYNONYMS = {
-    "frame": {"frame", "frameid", "framenumber", "frameno"},
-    "id": {"id", "trackid", "objectid"},
-    "x": {"x", "left", "bbleft", "xmin", "x1"},
-    "y": {"y", "top", "bbtop", "ymin", "y1"},
-    "w": {"w", "width", "bbwidth"},
-    "h": {"h", "height", "bbheight"},
-    "score": {"score", "conf", "confidence"},
-}
-_OTHER_BOX_FORMS = {"x2", "xmax", "right", "cx", "xcenter", "centerx", "xcentre", "centrex"}
 
+class Table:
+    """The rows of a text file, below any titles, comments and header.
 
-class Table(NamedTuple):
-    """`values` ``(n, columns)`` read from `path` below its `header`, and the line of each row."""
+    `is_header` is asked whether a line's fields are names of columns. The line above the rows is their
+    header in any case if it has a cell for each column, and is no comment.
 
-    path: Path
-    header: list[str]
-    values: np.ndarray
-    lines: list[int]
+    Attributes
+    ----------
+    header : list of str
+        Empty if there is none.
+    titles : dict
+        The fields of each line of text above the rows, by line number.
+    width : int
+        The number of values in the first row; 0 if there are no rows.
+    """
+
+    def __init__(self, path: str | Path, is_header: Callable[[list[str]], bool]) -> None:
+        self.path, self.width, self._first_line = Path(path), 0, 0
+        self.titles: dict[int, list[str]] = {}
+        self.header: list[str] = []
+        self.header_line, n_cells = 0, 0
+        with closing(self.text()) as lines:
+            for number, line in lines:
+                is_comment = bool(_COMMENT.match(line))
+                fields = _fields(line.lstrip("# ") if is_comment else line)
+                if not is_comment and _is_data(fields):
+                    self.width, self._first_line = len(fields), number
+                    break
+                if fields and not is_comment:
+                    self.titles[number], n_cells = fields, len(fields) if _separator(line) else 0
+                if is_header(fields):
+                    self.header, self.header_line = fields, number
+        if not self.header and n_cells >= self.width > 0:
+            self.header_line = max(self.titles)
+            self.header = self.titles[self.header_line]
+
+    def text(self) -> Iterator[tuple[int, str]]:
+        """Yield each line with its number."""
+        try:
+            with self.path.open(encoding="utf-8-sig") as file:
+                for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE + 1), ""), 1):
+                    if len(line) > _LONGEST_LINE:
+                        raise self.error(number, "too long to be a row of a table")
+                    yield number, line.strip(" \n")
+        except UnicodeDecodeError:
+            raise ValueError(f"{self.path} is not UTF-8 text: save it as UTF-8.") from None
+
+    @cached_property
+    def rows(self) -> dict[int, list[str]]:
+        """The fields of each row, by line number."""
+        if not self.width:
+            return {}
+        lines = ((number, line) for number, line in self.text() if number >= self._first_line)
+        rows = ((number, _fields(line)) for number, line in lines if not _COMMENT.match(line))
+        return {number: fields for number, fields in rows if fields and fields != self.header}
+
+    def is_numeric(self, place: int) -> bool:
+        """Whether every row has a number in this column."""
+        if self._plain is not None:
+            return place < self.width
+        return all(place < len(row) and _NUMBER.fullmatch(row[place]) for row in self.rows.values())
+
+    def numbers(self, places: Sequence[int]) -> np.ndarray:
+        """Return these columns, ``(n, len(places))``. A row that lacks one, or has too many, is an error."""
+        if self._plain is not None and max(places) < self.width:
+            return self._plain if list(places) == list(range(self.width)) else self._plain[:, places]
+        for line, fields in self.rows.items():
+            # Under a header, the last cells of a row may be empty.
+            is_uneven = len(fields) != self.width and max(len(fields), self.width) > len(self.header)
+            if len(fields) <= max(places) or is_uneven:
+                expected = max(self.width, max(places) + 1)
+                raise self.error(line, f"found {len(fields)} values; expected {expected}")
+        cells = [fields[place] for fields in self.rows.values() for place in places]
+        try:
+            return np.array(cells, dtype=float).reshape(-1, len(places))
+        except ValueError:
+            return self._with_decimal_commas(places).reshape(-1, len(places))
 
     def require(self, is_valid: ArrayLike, rule: str) -> None:
-        """Raise an error naming the first row's line that is not valid."""
+        """Raise an error naming the line of the first row that is not valid."""
         if not np.all(is_valid):
-            raise ValueError(f"{self.path}, line {self.lines[int(np.argmin(is_valid))]}: {rule}.")
+            raise self.error(list(self.rows)[int(np.argmin(is_valid))], rule)
+
+    def error(self, line: int, fault: str) -> ValueError:
+        return ValueError(f"{self.path}, line {line}: {fault}.")
+
+    @cached_property
+    def _plain(self) -> np.ndarray | None:
+        """The values, if there is nothing but numbers and commas; `rows` takes ten times the memory."""
+        if self.width:
+            with suppress(ValueError), self.path.open(encoding="utf-8-sig") as file:
+                values = np.loadtxt(
+                    file, delimiter=",", comments=None, skiprows=self._first_line - 1, ndmin=2
+                )
+                return values if values.shape[1] == self.width else None
+        return None
+
+    def _with_decimal_commas(self, places: Sequence[int]) -> np.ndarray:
+        cells = [(line, fields[place]) for line, fields in self.rows.items() for place in places]
+        for line, cell in cells:
+            if not _NUMBER.fullmatch(cell):
+                raise self.error(line, f"{cell[:40]!r} is not a number")
+        commas = [(line, cell) for line, cell in cells if "," in cell]
+        if any("." in cell for _, cell in cells) or all(_MAY_GROUP_THOUSANDS.fullmatch(c) for _, c in commas):
+            line, cell = commas[0]
+            raise self.error(line, f"{cell!r} is ambiguous; write numbers like 1234.5")
+        return np.array([float(cell.replace(",", ".")) for _, cell in cells])
 
 
-def read_table(path: str | Path, columns: tuple[str, ...], n_required: int) -> Table:
-    """Read rows that start with `columns`, or that a header says how to put in that order.
-
-    Titles, headers, comments and blank lines are passed over. Anything else that is not a row of
-    numbers, as long as the others, is an error that names its line.
-    """
-    path = Path(path)
-    rows = _read_rows(path)
-    first = next((line for line, fields in rows.items() if _is_data(fields)), None)
-    if first is None:
-        if rows and len(_named_places(rows[max(rows)], columns)) < n_required:
-            raise ValueError(f"{path}, line {min(rows)}: expected rows of {', '.join(columns)}.")
-        return Table(path, [], np.empty((0, len(columns))), [])
-    header_line = max((line for line in rows if line < first), default=0)
-    header = rows.get(header_line, [])
-    rows = {line: fields for line, fields in rows.items() if line >= first and fields != header}
-    places = _named_places(header, columns)
-    if len(places) >= n_required and len(header) >= len(rows[first]) > max(places):
-        places += [
-            at for at, field in enumerate(rows[first]) if at > max(places) and _NUMBER.fullmatch(field)
-        ]
-        # What lies beyond the header is kept, so that a row with a value too many is noticed.
-        rows = {
-            line: [fields[at] for at in places if at < len(fields)] + fields[len(header) :]
-            for line, fields in rows.items()
-        }
-    elif _OTHER_BOX_FORMS.intersection(map(_plain, header)):
-        raise ValueError(f"{path}, line {header_line}: give boxes as left, top, width and height.")
-    return Table(path, header, _numbers(path, rows, columns[:n_required]), list(rows))
+def is_empty_row(line: str) -> bool:
+    """Whether a line has cells with nothing in them, as a spreadsheet writes missing values."""
+    return any(mark in line for mark in _SEPARATORS) and not _COMMENT.match(line) and not _fields(line)
 
 
-def _read_rows(path: Path) -> dict[int, list[str]]:
-    """Return the fields of each line that has any, by line number."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8.") from None
-    if len(longest := max(lines, key=len)) > _LONGEST_LINE:
-        raise ValueError(f"{path}, line {lines.index(longest) + 1}: too long to be a row of a table.")
-    rows = {number: _fields(line.strip(" ")) for number, line in enumerate(lines, 1)}
-    return {number: fields for number, fields in rows.items() if fields}
+def _separator(line: str) -> str | None:
+    return next((mark for mark in _SEPARATORS if mark in line.strip()), None)
 
 
 def _fields(line: str) -> list[str]:
-    if _COMMENT.match(line):
-        return []
     if bracketed := _BRACKETED_ROW.fullmatch(line):
         line = bracketed[1]
-    separator = next((mark for mark in _SEPARATORS if mark in line.strip()), None)
+    separator = _separator(line)
     cells = (
         next(csv.reader([line], delimiter=separator, skipinitialspace=True)) if separator else line.split()
     )
@@ -104,45 +154,8 @@ def _fields(line: str) -> list[str]:
 
 def _is_data(fields: list[str]) -> bool:
     """Whether most fields are numbers, so that a mistyped first row is not taken for a title."""
+    n_numbers = sum(bool(_NUMBER.fullmatch(field)) for field in fields)
     words = " ".join(fields).split()
-    return 2 * sum(bool(_NUMBER.fullmatch(word.strip(","))) for word in words) >= max(len(words), 4)
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"\(.*|[\W_]", "", name.lower())
-
-
-def _named_places(header: list[str], columns: tuple[str, ...]) -> list[int]:
-    """Return the places in `header` of the leading `columns`, up to the first that it does not name."""
-    names, places = [_plain(name) for name in header], []
-    for column in columns:
-        # The first match: MOTChallenge's own header has a second x and y, in the world.
-        place = next((at for at, name in enumerate(names) if name in _SYNONYMS[column]), None)
-        if place is None:
-            break
-        places.append(place)
-    return places
-
-
-def _numbers(path: Path, rows: dict[int, list[str]], required: tuple[str, ...]) -> np.ndarray:
-    width = len(next(iter(rows.values())))
-    for line, fields in rows.items():
-        if len(fields) < len(required) or len(fields) != width:
-            expected = ", ".join(required) if len(fields) < len(required) else f"{width}, as in the first row"
-            raise ValueError(f"{path}, line {line}: found {len(fields)} values; expected {expected}.")
-    try:
-        return np.array(list(rows.values()), dtype=float)
-    except ValueError:
-        return _numbers_with_decimal_commas(path, rows)
-
-
-def _numbers_with_decimal_commas(path: Path, rows: dict[int, list[str]]) -> np.ndarray:
-    cells = [(line, field) for line, fields in rows.items() for field in fields]
-    for line, field in cells:
-        if not _NUMBER.fullmatch(field):
-            raise ValueError(f"{path}, line {line}: {field[:40]!r} is not a number.")
-    commas = [(line, field) for line, field in cells if "," in field]
-    if any("." in field for _, field in cells) or all(_MAY_GROUP_THOUSANDS.fullmatch(f) for _, f in commas):
-        line, field = commas[0]
-        raise ValueError(f"{path}, line {line}: {field!r} is ambiguous; write numbers like 1234.5.")
-    return np.array([float(field.replace(",", ".")) for _, field in cells]).reshape(len(rows), -1)
+    return n_numbers >= 4 or 2 * sum(bool(_NUMBER.fullmatch(w.strip(","))) for w in words) >= max(
+        len(words), 4
+    )

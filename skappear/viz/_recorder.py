@@ -1,34 +1,39 @@
 """Every output of a run, behind one call a frame."""
 
 import math
-import os
-import sys
 from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from types import TracebackType
-from typing import Literal, Self, TextIO
+from typing import Literal, Self
 
-import cv2
-import numpy as np
-
-from ..geometry import Box, as_box
-from ..io import Result, ResultsWriter, TimedFrame, Video, VideoWriter, check_outputs, staged
+from ..geometry import Box, as_box, rescale_box
+from ..io import (
+    ANNOTATED,
+    STANDARD_OUTPUT,
+    Result,
+    ResultsWriter,
+    TimedFrame,
+    Video,
+    VideoWriter,
+    check_annotated_output,
+    check_outputs,
+    check_text_output,
+    open_text,
+    staged,
+)
 from ._overlay import Overlay
 from ._selection import Probation, within
 from ._summary import TrackSummary
-
-_STANDARD_OUTPUT = Path("-")
-_WINDOW = "skappear"
-_LARGEST_WINDOW = 1280
-_STOP_KEYS = (ord("q"), 27)
+from ._window import Window
 
 
 class Recorder:
     """Writes a video's results as they come; use it in a ``with`` block, and call `add` each frame.
 
-    No output may be an input. An error leaves existing files as they were, and an interruption leaves
-    the results so far; see `skappear.io.staged`.
+    No output may be an input, or replace a file of another kind. After an error, an interruption or a
+    cut-off video, an older file stays, with the results so far beside it; see `skappear.io.staged`. The
+    video and the summary show faces, so only their owner can read them.
 
     Parameters
     ----------
@@ -39,15 +44,19 @@ class Recorder:
     format : "csv" or "mot", optional
         By default MOTChallenge text for a .txt file, and otherwise CSV.
     annotated : path, optional
-        An H.264 video with boxes, labels and trails.
+        An H.264 video with boxes, labels and trails, and the source's sound.
     summary : path, optional
         An HTML page with each track's times and thumbnail, and a plot of paths.
     show : bool
         Show the annotated frames in a window. Q or Esc there raises KeyboardInterrupt.
     names : bool
         Whether results are ``(track, identity)`` pairs, whose names go in the CSV.
+    labels : bool
+        Whether the CSV has each track's class.
+    files : bool, optional
+        Whether the CSV has each frame's file name; by default, if it names faces in photos.
     region : ``(x, y, w, h)``, optional
-        Report a track only while its centre is in here.
+        Report a track only while its centre is in this part of the first frame.
     min_length : float
         Leave out tracks that are visible for fewer seconds. Pictures show a track once it has lasted.
     inputs : paths
@@ -69,20 +78,29 @@ class Recorder:
         summary: str | Path | None = None,
         show: bool = False,
         names: bool = False,
+        labels: bool = False,
+        files: bool | None = None,
         region: Box | None = None,
         min_length: float = 0.0,
         inputs: Iterable[str | Path] = (),
     ) -> None:
         paths = [None if path is None else Path(path) for path in (output, annotated, summary)]
-        files = [path for path in paths if path is not None and path != _STANDARD_OUTPUT]
-        check_outputs(files, [*video.paths, *map(Path, inputs)])
+        written = [None if path == STANDARD_OUTPUT else path for path in paths]
+        check_outputs(filter(None, written), [*video.paths, *map(Path, inputs)])
+        for path, check in zip(
+            written, (check_text_output, check_annotated_output, check_text_output), strict=True
+        ):
+            if path is not None:
+                check(path)
         if not 0 <= min_length < math.inf:
             raise ValueError(f"The minimum length is 0 or more seconds; got {min_length}.")
-        if show:
-            _check_display()
         self._output, self._annotated, self._summary = paths
         self._format = format or ("mot" if str(output).lower().endswith(".txt") else "csv")
         self._video, self._show, self._names, self._region = video, show, names, region
+        self._labels, self._has_files = labels, (names and video.is_photos) if files is None else files
+        self._first_shape = self._shape = (0, 0)
+        self._paths: dict[int, Path | None] = {}
+        self._window: Window | None = None
         self._probation = Probation(math.ceil(round(min_length * video.frame_rate, 6)))
         self._overlay = Overlay()
         self._rows: ResultsWriter | None = None
@@ -97,18 +115,23 @@ class Recorder:
     def __enter__(self) -> Self:
         with ExitStack() as files:
             # Drafts are entered first, so that none takes over until all have been closed without error.
-            output, annotated, summary = (
-                self._draft(path, files) for path in (self._output, self._annotated, self._summary)
-            )
+            output = self._draft(self._output, files, private=False)
+            annotated = self._draft(self._annotated, files, private=True)
+            summary = self._draft(self._summary, files, private=True)
             if annotated is not None:
-                self._film = files.enter_context(VideoWriter(annotated, self._video.frame_rate))
+                self._film = files.enter_context(
+                    VideoWriter(annotated, source=self._video, comment=ANNOTATED)
+                )
             if summary is not None:
                 files.callback(self._write_summary, summary)
             if output is not None:
-                self._rows = ResultsWriter(_open_text(output, files), self._format, self._names)
+                text = files.enter_context(open_text(output))
+                self._rows = ResultsWriter(
+                    text, self._format, self._names, labels=self._labels, files=self._has_files
+                )
             files.callback(self._write_rows, is_last=True)
             if self._show:
-                files.callback(cv2.destroyAllWindows)
+                self._window = files.enter_context(Window())
             self._files = files.pop_all()
         return self
 
@@ -120,8 +143,16 @@ class Recorder:
     def add(self, frame: TimedFrame, results: Iterable[Result]) -> None:
         """Record a frame of ``video.timed()`` and its tracks, or pairs of a track and its identity."""
         results = list(results)
+        if frame.image.shape[:2] != self._shape:
+            # Trails are in the old size's pixels.
+            self._shape, self._overlay = frame.image.shape[:2], Overlay()
+        if self.n_frames == 0:
+            self._first_shape = self._shape
         if self._region is not None:
-            results = within(as_box(self._region, frame.image.shape), results)
+            results = within(
+                rescale_box(as_box(self._region, self._first_shape), self._first_shape, self._shape), results
+            )
+        self._paths[frame.number] = frame.path
         self.n_frames += 1
         if self._summary is not None:
             self._tracks.add(frame, results)
@@ -131,47 +162,31 @@ class Recorder:
             picture = self._overlay.draw(frame.image, self._probation.passed(results), frame.time)
             if self._film is not None:
                 self._film.write(picture, frame.time)
-            if self._show:
-                _display(picture, is_first=self.n_frames == 1)
+            if self._window is not None:
+                self._window.show(picture)
 
-    def _draft(self, path: Path | None, files: ExitStack) -> Path | None:
-        if path is None or path == _STANDARD_OUTPUT:
+    def _draft(self, path: Path | None, files: ExitStack, private: bool) -> Path | None:
+        if path is None or path == STANDARD_OUTPUT:
             return path
-        return files.enter_context(staged(path, lambda: self._probation.has_seen_any))
+        return files.enter_context(
+            staged(
+                path,
+                lambda: self._probation.has_seen_any,
+                is_whole=lambda: not self._video.is_cut_off,
+                private=private,
+            )
+        )
 
     def _write_rows(self, *, is_last: bool = False) -> None:
         for number, time, results in self._probation.release(is_last=is_last):
+            path = self._paths.pop(number, None)
             if self._rows is not None:
-                self._rows.write(number, time, results)
+                self._rows.write(number, time, results, path)
 
     def _write_summary(self, path: Path) -> None:
         sightings = self._tracks.sightings
         self._tracks.sightings = {id: sightings[id] for id in sightings if self._probation.has_passed(id)}
         if self.n_frames:
             page = self._tracks.to_html(f"Tracks in {Path(self._video.name).name}")
-            path.write_text(page, encoding="utf-8", errors="replace")
-
-
-def _open_text(path: Path, files: ExitStack) -> TextIO:
-    if path == _STANDARD_OUTPUT:
-        return sys.stdout
-    return files.enter_context(path.open("w", encoding="utf-8", newline=""))
-
-
-def _check_display() -> None:
-    # Without a display, OpenCV's window code aborts the whole process.
-    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-        raise OSError("There is no display to show a window on; write an annotated video instead.")
-    with suppress(cv2.error):
-        return cv2.namedWindow(_WINDOW, cv2.WINDOW_NORMAL | cv2.WINDOW_KEEPRATIO)
-    raise OSError("This OpenCV has no windows: install opencv-python in place of the headless wheel.")
-
-
-def _display(picture: np.ndarray, is_first: bool) -> None:
-    if is_first:
-        height, width = picture.shape[:2]
-        scale = min(1, _LARGEST_WINDOW / max(width, height))
-        cv2.resizeWindow(_WINDOW, round(scale * width), round(scale * height))
-    cv2.imshow(_WINDOW, picture)
-    if cv2.waitKey(1) in _STOP_KEYS:
-        raise KeyboardInterrupt
+            with open_text(path) as file:
+                file.write(page)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from ..geometry import Box, box_to_window, crop, to_bgr
+from ..geometry import Box, box_to_window, crop, rescale_box, to_bgr
 from ..io import Result, TimedFrame, split_result
 from ._overlay import track_colour
 
@@ -39,8 +39,9 @@ class Sighting:
     path: list[tuple[float, float]] = field(default_factory=list, repr=False)
     _view_quality: float = field(default=-1.0, repr=False)
 
-    def _see(self, frame: TimedFrame, box: Box, confidence: float) -> None:
-        x, y, w, h = box
+    def _see(self, frame: TimedFrame, box: Box, confidence: float, first_shape: tuple[int, ...]) -> None:
+        # Paths are drawn on the first frame, whose resolution may be another.
+        x, y, w, h = rescale_box(box, frame.image.shape, first_shape)
         self.last_seen, self.n_frames = frame.time, self.n_frames + 1
         if not self.path or math.dist(self.path[-1], (x + w / 2, y + h)) > _PATH_STEP * w:
             self.path.append((x + w / 2, y + h))
@@ -65,7 +66,7 @@ class TrackSummary:
         for track, identity in map(split_result, results):
             if track.status == "visible":
                 sighting = self.sightings.setdefault(track.id, Sighting(track.id, frame.time))
-                sighting._see(frame, track.box, track.confidence)
+                sighting._see(frame, track.box, track.confidence, self._background.shape)
                 if identity is not None and identity.status == "known":
                     sighting.name = str(identity.label)
 

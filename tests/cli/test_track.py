@@ -95,6 +95,30 @@ def test_unbounded_detection_scores_are_pointed_out(track, clip):
     assert status == 0 and rows and "scores above 1" in messages[0]
 
 
+def test_corners_are_read_when_an_option_says_so(track, clip):
+    write_mot("det.txt", [(n, -1, 200, 150, 241, 191, -1) for n in range(30)])
+    status, _, messages = track(clip, "--detections", "det.txt")
+    assert status == 1 and "--box-format xyxy" in messages[0]
+    status, rows, _ = track(clip, "--detections", "det.txt", "--box-format", "xyxy")
+    assert status == 0 and boxes_of(rows)[0] == pytest.approx([200, 150, 40, 40], abs=1)
+
+
+@pytest.mark.parametrize(
+    ("frames", "box", "options", "cause"),
+    [
+        (range(60), (20, 100, 40, 40, 0.9), [], "longer video"),
+        (range(30), (900, 100, 40, 40, 0.9), [], "larger video"),
+        (range(30), (20, 100, 40, 40, 0.01), [], "highest score is 0.01"),
+        (range(4, 30, 5), (20, 100, 40, 40, 0.9), ["--detect-every", 5], "starts at frame 5"),
+        (range(9), (20, 100, 40, 40, 0.9), ["--start", 1], "no boxes in frames 26 to 30"),
+    ],
+)
+def test_detections_that_do_not_fit_name_the_cause(track, clip, frames, box, options, cause):
+    write_mot("det.txt", [(n, -1, *box) for n in frames])
+    status, _, messages = track(clip, "--detections", "det.txt", *options)
+    assert status == 1 and cause in messages[0]
+
+
 @pytest.mark.usefixtures("model_home")
 def test_faces_are_found_and_a_clip_without_one_is_an_error(track, clip, tmp_path):
     scene = make_face_clip(n_frames=12)
@@ -141,6 +165,9 @@ def test_a_cut_off_video_keeps_its_results_and_says_so(track, scene, tmp_path):
     path.write_bytes(path.read_bytes()[:-9000])
     status, rows, messages = track(path, *BOX)
     assert status == 0 and 0 < len(rows) < 30 and "ended early" in messages[0]
+    (tmp_path / "a.csv").write_text("finished")
+    assert "a.partial.csv" in track(path, *BOX, "--output", "a.csv")[2][1]
+    assert (tmp_path / "a.csv").read_text() == "finished"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")

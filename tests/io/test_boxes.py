@@ -21,6 +21,7 @@ SAVED_FORMS = {
     "index column": ",x,y,w,h\n0,10.5,20,30,60\n1,11,21.25,31,61\n",
     "notes column": "x,y,w,h,note\n10.5,20,30,60,fine\n11,21.25,31,61,\n",
     "printed tuples": "(10.5, 20, 30, 60)\n[11, 21.25, 31, 61]\n",
+    "corners": "x1,y1,x2,y2\n10.5,20,40.5,80\n11,21.25,42,82.25\n",
     "numpy": "# 1 2 3 4\n1.05e+01 2e1 30 60\n11 21.25 31 61\n",
     "joined files": "x,y,w,h\n10.5,20,30,60\nx,y,w,h\n11,21.25,31,61\n",
 }
@@ -52,7 +53,9 @@ def test_boxes_read_alike_however_they_were_saved(saved, form):
         ("1,2,3,4\n1,2,-3,4\n", "line 2: .* negative"),
         ("1,2,3,4\n1,2,inf,4\n", "line 2: .* infinite"),
         ("1;2;3;4\n1,234;2;3;4\n", "line 2: '1,234' is ambiguous"),
-        ("x1,y1,x2,y2\n1,2,3,4\n", "line 1: .* width and height"),
+        ("links,oben,Breite,Höhe\n1,2,3,4\n", "line 1: .* names no box"),
+        ("1,2,3,4\n1,2,3,4\n\n1,2,3,4\n", "line 3: a blank line"),
+        ("frame,x,y,w,h\n1,1,2,3,4\n3,1,2,3,4\n", "line 3: expected the next frame"),
         ("1,1,2,3,4\n", "line 1: expected four"),
         ("#DIV/0!,2,3,4\n1,2,3,4\n", "line 1: '#DIV/0!' is not a number"),
         ("(1),2,3,4\n", "line 1: .* is not a number"),
@@ -69,6 +72,62 @@ def test_a_bad_box_file_is_an_error_naming_the_line(saved, text, message):
 def test_out_of_view_boxes_are_nan_and_an_empty_file_has_none(saved):
     assert np.isnan(read_otb(saved("NaN,NaN,NaN,NaN\n0,0,0,0\n"))).all()
     assert read_otb(saved("")).shape == read_otb(saved("x,y,w,h\n")).shape == (0, 4)
+
+
+def test_a_row_of_empty_cells_is_a_frame_out_of_view(saved):
+    boxes = read_otb(saved("x,y,w,h\n,,,\n1,1,3,4\n,,,\n2,2,3,4\n,,,\n"))
+    np.testing.assert_array_equal(boxes[:, 0], [np.nan, 0, np.nan, 1])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "frame,x,y,w,h,score\n2,11,21,30,60,0.5",
+        "# frame,x,y,w,h,score\n2,11,21,30,60,0.5",
+        "image,id,width,height,left,top,conf\n2,-1,30,60,11,21,0.5",
+        "frame,class,score,x,y,w,h\n2,0,0.5,11,21,30,60",
+        "frame,x,y,w,h,score\n(pixels)\n2,11,21,30,60,0.5",
+        "Frame;Label;X1;Y1;X2;Y2;Confidence\n2;traffic light;11;21;41;81;0,5",
+        "frame,x0,y0,x1,y1,prob\n2,11,21,41,81,0.5",
+        "frame,width,height,xmin,ymin,xmax,ymax,score\n2,640,480,11,21,41,81,0.5",
+        "frame,x_center,y_center,bbox_w,bbox_h,conf\n2,26,51,30,60,0.5",
+        "frame,id,x,y,w,h\n2,-1,11,21,30,60,0.5,-1,-1,-1",
+        "Boxes from the hall, by frame\n2,-1,11,21,30,60,0.5",
+    ],
+)
+def test_a_header_is_obeyed(saved, text):
+    assert read_detections(saved(text))[1].tolist() == [[10, 20, 30, 60, 0.5]]
+
+
+@pytest.mark.parametrize(
+    ("text", "box_format", "cause"),
+    [
+        ("shot,id,x,y,w,h\n2,1,11,21,30,60", None, "no column 'frame'"),
+        ("frame,id,x,y,size,ratio\n2,1,11,21,30,60", None, "names no box"),
+        ("Bild;Nr;links;oben;Breite;Höhe\n2;1;11;21;30;60", None, "names no box"),
+        ("frame,x,y,w,h\n7,2,11,21,30,60", None, "names 5 columns"),
+        ("frame,x,y,w,h\n2,11,21,30,60", "xyxy", "as xywh"),
+        ("image,x,y,w,h\na.jpg,11,21,30,60", None, "'a.jpg' is not a number"),
+        ("2,11,21,30,60,0.9", None, "at most a pixel"),
+        ("frame,cx,cy,w,h\n2,0.5,0.5,0.1,0.3", None, "shares of the frame"),
+    ],
+)
+def test_columns_that_cannot_be_told_are_refused(saved, text, box_format, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_detections(saved(text), box_format=box_format)
+
+
+def test_a_column_that_may_be_the_score_is_not_dropped_silently(saved):
+    with pytest.warns(UserWarning, match="column 6"):
+        read_detections(saved("frame,x,y,w,h,sureness\n2,11,21,30,60,0.5"))
+
+
+@pytest.mark.parametrize("classes", [["car", "dog", "car"], [2, 16, 2]])
+def test_classes_go_with_their_boxes(saved, classes):
+    rows = [f"{frame},{name},1,1,5,6" for frame, name in zip((3, 1, 3), classes, strict=True)]
+    labels = read_detections(saved("\n".join(["frame,class,x,y,w,h", *rows]))).labels
+    assert {frame: each.tolist() for frame, each in labels.items()} == {0: classes[1:2], 2: classes[::2]}
 
 
 def test_both_mot_layouts_give_the_same_box(saved):

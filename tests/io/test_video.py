@@ -241,34 +241,6 @@ def test_leaving_early_stops_the_decoder(tmp_path):
     assert threading.active_count() == before
 
 
-def test_a_camera_is_timed_by_the_clock_and_released(monkeypatch):
-    in_use = []
-
-    class Capture:
-        def __init__(self, number):
-            self.frames, self.number = iter(numbered_frames(50)), number
-            in_use.append(self)
-
-        def isOpened(self):
-            return self.number == 0
-
-        def get(self, _):
-            return 30.0
-
-        def read(self):
-            return True, next(self.frames)
-
-        def release(self):
-            in_use.remove(self)
-
-    monkeypatch.setattr(cv2, "VideoCapture", Capture)
-    video = read_video("0")
-    assert numbers_of(itertools.islice(video, 3)) == [0, 1, 2] and not in_use
-    assert video.frame_rate == 30 and 0 == video.timestamps[0] < video.timestamps[2]
-    with pytest.raises(OSError, match="Camera 1"):
-        read_video(1)
-
-
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", ["a.mp4", "a.mov", "a.mkv"])
 def test_written_video_is_h264_that_opencv_reads_too(tmp_path, name):

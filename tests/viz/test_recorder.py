@@ -1,5 +1,5 @@
 import csv
-from types import SimpleNamespace
+import sys
 
 import cv2
 import numpy as np
@@ -7,7 +7,8 @@ import pytest
 
 from skappear import Track, read_video
 from skappear.io import VideoWriter, read_mot
-from skappear.viz import Overlay, Recorder
+from skappear.results import Identity
+from skappear.viz import Overlay, Recorder, _window
 
 
 def track(id=1, x=10.0, status="visible", angle=0.0):
@@ -15,7 +16,7 @@ def track(id=1, x=10.0, status="visible", angle=0.0):
 
 
 def named(label, status="known"):
-    return track(), SimpleNamespace(label=label, probability=0.8, status=status)
+    return track(), Identity(label, 0.8, None, status)
 
 
 def rows_of(path):
@@ -111,16 +112,79 @@ def test_a_late_failure_keeps_both_the_old_file_and_the_new_results(video, tmp_p
     assert "a.partial.csv" in caught.value.__notes__[0]
 
 
+def test_an_interrupted_rerun_spares_finished_results(video, tmp_path):
+    record(video, [[track()]] * 10, output=tmp_path / "a.csv")
+    for name in ("a.partial.csv", "a.partial-2.csv"):
+        with pytest.raises(KeyboardInterrupt), pytest.warns(UserWarning, match=name):
+            record(video, [[track()]] * 3, KeyboardInterrupt(), output=tmp_path / "a.csv")
+        assert [len(rows_of(tmp_path / each)) for each in ("a.csv", name)] == [10, 3]
+
+
+@pytest.mark.parametrize(
+    ("output", "name"),
+    [
+        ("output", "b.npz"),
+        ("output", "b.mp4"),
+        ("output", "b.dat"),
+        ("summary", "b.jpg"),
+        ("annotated", "b.mp4"),
+    ],
+)
+def test_a_file_of_another_kind_is_not_replaced(video, tmp_path, output, name):
+    (tmp_path / name).write_bytes(video.paths[0].read_bytes())
+    with pytest.raises((ValueError, FileExistsError), match=name):
+        Recorder(video, **{output: tmp_path / name})
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX permissions")
+@pytest.mark.parametrize("name", ["a.mp4", "a.mov", "a.mkv", "a.avi"])
+def test_pictures_of_faces_are_private_and_replace_their_own_kind(video, tmp_path, name):
+    outputs = {"annotated": tmp_path / name, "summary": tmp_path / "a.html"}
+    for count in (10, 4):
+        record(video, [[track()]] * count, **outputs)
+        assert [path.stat().st_mode & 0o777 for path in tmp_path.iterdir()] == [0o600] * 2
+        assert len(list(read_video(tmp_path / name))) == count
+        (tmp_path / "a.html").chmod(0o644)
+
+
+def test_rows_about_photos_have_their_file_names(tmp_path):
+    for name in ("=ada.png", "bo.png"):
+        cv2.imwrite(str(tmp_path / name), np.zeros((64, 96), np.uint8))
+    record(read_video(tmp_path), [[named("Ada")]] * 2, output=tmp_path / "a.csv", names=True)
+    assert [row["file"] for row in rows_of(tmp_path / "a.csv")] == ["'=ada.png", "bo.png"]
+
+
+def test_a_region_and_the_video_follow_a_change_of_resolution(tmp_path):
+    for number, shape in enumerate([(128, 192), (64, 96)]):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), np.zeros(shape, np.uint8))
+    outputs = {"output": tmp_path / "a.csv", "annotated": tmp_path / "a.mp4"}
+    record(read_video(tmp_path), [[track(x=130)], [track(x=60)]], region=(120, 0, 60, 128), **outputs)
+    assert len(rows_of(tmp_path / "a.csv")) == 2
+    assert [frame.shape for frame in read_video(tmp_path / "a.mp4")] == [(128, 192, 3)] * 2
+
+
+def with_window_code(monkeypatch, code):
+    script = f"import cv2, os, runpy; {code}; runpy.run_path({_window.__file__!r}, run_name='__main__')"
+    monkeypatch.setattr(_window, "_COMMAND", [sys.executable, "-c", script])
+
+
 def test_the_window_shows_annotated_frames_until_q(video, tmp_path, monkeypatch):
-    shown = []
-    monkeypatch.setenv("DISPLAY", "unused")
-    for call in ("namedWindow", "resizeWindow", "destroyAllWindows"):
-        monkeypatch.setattr(cv2, call, lambda *_: None)
-    monkeypatch.setattr(cv2, "imshow", lambda _, picture: shown.append(picture))
-    monkeypatch.setattr(cv2, "waitKey", lambda _: ord("q") if len(shown) == 2 else -1)
+    monkeypatch.chdir(tmp_path)
+    with_window_code(
+        monkeypatch,
+        "cv2.namedWindow = cv2.resizeWindow = lambda *_: None; keys = [ord('q'), -1];"
+        "cv2.imshow = lambda _, picture: cv2.imwrite('shown.png', picture); cv2.waitKey = lambda _: keys.pop()",
+    )
     with pytest.raises(KeyboardInterrupt):
         record(video, [[track()]] * 9, show=True, output=tmp_path / "a.csv")
-    assert len(shown) == len(rows_of(tmp_path / "a.csv")) == 2 and shown[0].max() > 200
+    assert len(rows_of(tmp_path / "a.csv")) == 2 and cv2.imread("shown.png").max() > 200
+
+
+def test_a_window_that_kills_its_process_is_an_error(video, tmp_path, monkeypatch):
+    with_window_code(monkeypatch, "cv2.namedWindow = lambda *_: os._exit(134)")
+    with pytest.raises(OSError, match="display"):
+        record(video, [[track()]], show=True, output=tmp_path / "a.csv")
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_overlay_dashes_hidden_boxes_trails_and_leaves_the_frame_alone():
