@@ -91,7 +91,6 @@ def track(
     from ..io import read_video
     from ..viz import Recorder
 
-    file = None if detections is None else FileDetector(detections, box_format, detect_every)
     footage = read_video(source, start=start, end=end, frame_rate=frame_rate, timeout=timeout)
     recorder = Recorder(
         footage,
@@ -104,6 +103,7 @@ def track(
         min_length=min_length,
         inputs=[detections] if detections else [],
     )
+    file = None if detections is None else FileDetector(detections, box_format, detect_every)
     if first_box is not None:
         follow = _one_target(first_box, target or "object", configuration, footage.frame_rate)
     else:

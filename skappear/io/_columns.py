@@ -77,7 +77,7 @@ def find_layout(table: Table, usual: Sequence[str], box_format: BoxFormat | None
     elif table.width > len(table.header) and not places.items() <= in_order.items():
         fault = f"the header names {len(table.header)} columns, but the rows have {table.width}"
     else:
-        if len(table.header) == in_order.get("score") < table.width:
+        if "score" in usual and len(table.header) == in_order["score"] < table.width:
             places["score"] = in_order["score"]
         return Layout(places, [places[role] for role in _BOX_FORMS[form]], form)
     raise table.error(table.header_line, fault)

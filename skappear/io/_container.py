@@ -55,11 +55,10 @@ class Container:
             on_error.callback(self.close)
             self.format = self._input.format.name
             self.video = _best_video(self._input, name)
-            self.audio = self._input.streams.best("audio", self.video)
-            if self.audio is not None and self.audio.codec_context is None:
-                self.audio = None
+            audio = self._input.streams.best("audio", self.video)
+            self.audio = audio if isinstance(audio, av.AudioStream) and audio.codec_context else None
             check_frame_size(name, self.video.codec_context.width, self.video.codec_context.height)
-            flags = self._input.format.flags
+            flags: Any = self._input.format.flags
             self.is_stamped = not flags & Flags.no_timestamps.value and self.format != "mpjpeg"
             self.is_transport = bool(flags & Flags.ts_discont.value)
             for stream in self._input.streams:
@@ -169,7 +168,7 @@ def _open(location: str, name: str, timeout: float) -> InputContainer:
     options = {**_NETWORK_OPTIONS, "reconnect_delay_total_max": str(math.ceil(timeout))}
     # FFmpeg's own error holds the address, password and all, so it must not be this one's context.
     try:
-        return av.open(location, container_options=options, timeout=timeout, **_ANY_TAGS)  # type: ignore[call-overload]
+        return av.open(location, container_options=options, timeout=timeout, **_ANY_TAGS)
     except av.ExitError:
         failure: OSError = TimeoutError(f"{name} did not answer within {timeout:g} s.")
     except av.FFmpegError as error:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
@@ -57,7 +57,7 @@ class Table:
             self.header_line = max(self.titles)
             self.header = self.titles[self.header_line]
 
-    def text(self) -> Iterator[tuple[int, str]]:
+    def text(self) -> Generator[tuple[int, str], None, None]:
         """Yield each line with its number."""
         try:
             with self.path.open(encoding="utf-8-sig") as file:

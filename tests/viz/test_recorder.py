@@ -173,7 +173,8 @@ def test_the_window_shows_annotated_frames_until_q(video, tmp_path, monkeypatch)
     with_window_code(
         monkeypatch,
         "cv2.namedWindow = cv2.resizeWindow = lambda *_: None; keys = [ord('q'), -1];"
-        "cv2.imshow = lambda _, picture: cv2.imwrite('shown.png', picture); cv2.waitKey = lambda _: keys.pop()",
+        "cv2.imshow = lambda _, picture: cv2.imwrite('shown.png', picture);"
+        "cv2.waitKey = lambda _: keys.pop()",
     )
     with pytest.raises(KeyboardInterrupt):
         record(video, [[track()]] * 9, show=True, output=tmp_path / "a.csv")
