@@ -1,3 +1,5 @@
+harmonic-regression:
+  _target_: skappear.eval.methods.HarmonicRegression
 last-frame:
   _target_: skappear.eval.methods.PolynomialTrend
   n_samples: 1

@@ -1,3 +1,4 @@
+from ._forecasters import HarmonicRegression as HarmonicRegression
 from ._forecasters import PolynomialTrend as PolynomialTrend
 from ._recognizers import LBPH as LBPH
 from ._recognizers import Eigenfaces as Eigenfaces

@@ -6,12 +6,13 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import null_space
+from scipy.linalg import lstsq
 from scipy.spatial.distance import cdist
 from scipy.special import xlogy
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, check_scalar
 
+from .._kernel import kernel
 from .._threads import one_blas_thread
 from .._validation import check_choice, check_not_negative, check_positive, unchanged_on_error, validate_rows
 
@@ -113,15 +114,18 @@ class RBFAppearanceDecoder(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.centres_ = codes[_far_apart(codes, self.n_centres or len(codes), _CLOSEST_CENTRES * spread)]
 
         # Every c that meets the side conditions is a combination of these columns.
-        allowed = null_space(self._polynomial(self.centres_).T)
-        values, vectors = np.linalg.eigh(allowed.T @ self._radial(self.centres_) @ allowed)
+        polynomial = self._polynomial(self.centres_)
+        allowed = np.linalg.qr(polynomial, "complete")[0][:, polynomial.shape[1] :]
+        roughness, size = allowed.T @ self._radial(self.centres_) @ allowed, allowed.shape[1]
         design = np.hstack([self._radial(codes) @ allowed, self._polynomial(codes)])
-        penalty = np.zeros((len(values), design.shape[1]))
-        penalty[:, : len(values)] = (vectors * np.sqrt(self.smoothing * values.clip(0))).T
-        solver = np.linalg.pinv(np.vstack([design, penalty]), rcond=1e-10)[:, : len(codes)]
+        root = np.linalg.cholesky(roughness + 1e-12 * (1 + roughness.trace()) * np.eye(size)).T
+        system = np.vstack([design, np.sqrt(self.smoothing) * root @ np.eye(size, design.shape[1])])
+        solver = lstsq(
+            system, np.eye(len(system), len(codes)), 1e-10, check_finite=False, lapack_driver="gelsy"
+        )[0]
         pixels = images.reshape(len(images), -1)
-        self.coef_ = (allowed @ solver[: len(values)]) @ pixels
-        self.polynomial_coef_ = solver[len(values) :] @ pixels
+        self.coef_ = (allowed @ solver[:size]) @ pixels
+        self.polynomial_coef_ = solver[size:] @ pixels
 
     def _radial(self, codes: np.ndarray) -> np.ndarray:
         return _KERNELS[self.kernel](cdist(codes, self.centres_) / self._unit)
@@ -146,12 +150,18 @@ def _as_images(y: ArrayLike, codes: np.ndarray) -> np.ndarray:
     return images
 
 
-def _far_apart(codes: np.ndarray, limit: int, closest: float) -> list[int]:
-    """Return the indices of up to `limit` codes, each the furthest from those before, until `closest`."""
-    chosen, distances = [0], np.full(len(codes), np.inf)
-    while len(chosen) < limit:
-        distances = np.minimum(distances, cdist(codes[chosen[-1], None], codes, "sqeuclidean")[0])
-        if distances.max() <= closest**2:
+@kernel
+def _far_apart(codes: np.ndarray, limit: int, closest: float) -> np.ndarray:
+    """Mark up to `limit` codes, each the furthest from those before, until that is within `closest`."""
+    chosen, distances, latest = np.zeros(len(codes), np.bool_), np.full(len(codes), np.inf), 0
+    for _ in range(limit):
+        chosen[latest] = True
+        for i in range(len(codes)):
+            distance = 0.0
+            for j in range(codes.shape[1]):
+                distance += (codes[i, j] - codes[latest, j]) ** 2
+            distances[i] = min(distances[i], distance)
+        latest = int(distances.argmax())
+        if distances[latest] <= closest**2:
             break
-        chosen.append(int(distances.argmax()))
-    return sorted(chosen)
+    return chosen

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.linalg import eigh
 from sklearn.base import BaseEstimator, clone
 
 from ..manifold import barycentric_weights
@@ -13,6 +14,9 @@ _REGULARIZATION = 0.1
 # Frames are still unless, at some lag, this share of their variance about the mean repeats.
 _LEAST_CORRELATION = 0.1
 _ROUNDING = 1e-12
+# Over many exact cycles a frame's neighbours are all its own repeats, and any code for each group costs
+# nothing. Of those codes, this picks the smoothest in time.
+_TIE_BREAK = 1e-10
 
 
 def locally_linear_embedding(rows: np.ndarray, n_components: int, n_neighbors: int) -> np.ndarray:
@@ -20,26 +24,39 @@ def locally_linear_embedding(rows: np.ndarray, n_components: int, n_neighbors: i
 
     scikit-learn's gives the same codes, but its import and its checks cost a tracker many frames.
     """
+    gram = _gram(rows)
+    lengths, own = gram.diagonal(), np.arange(len(rows))[:, None]
+    distances = lengths - 2 * gram
+    np.fill_diagonal(distances, np.inf)
+    near = distances.argsort(axis=1)[:, : min(n_neighbors, len(rows) - 1)]
+    # All of `barycentric_weights` at once: the neighbours' offsets' products follow from the rows' own.
+    toward = gram[own, near] - lengths[:, None] / 2
+    local = gram[near[:, :, None], near[:, None]] - toward[:, :, None] - toward[:, None]
+    ridge = _REGULARIZATION * local.trace(axis1=1, axis2=2) + _ROUNDING * lengths.max()
+    weights = np.linalg.solve(local + ridge[:, None, None] * np.eye(near.shape[1]), np.ones(near.shape[1]))
     mixing = np.eye(len(rows))
-    for i, row in enumerate(rows):
-        others = np.arange(len(rows)) != i
-        mixing[i, others] = -barycentric_weights(row[None], rows[others], n_neighbors, _REGULARIZATION)[0]
+    mixing[own, near] = -weights / weights.sum(axis=1, keepdims=True)
     # A constant code costs nothing. The added term moves it from the first eigenvector to the last, even
     # when the neighbours fall into separate groups and other codes cost nothing either.
-    cost = mixing.T @ mixing
-    return np.linalg.eigh(cost + cost.trace() / len(rows))[1][:, :n_components]
+    steps = np.diff(np.eye(len(rows)), axis=0)
+    cost = mixing.T @ mixing + _TIE_BREAK * steps.T @ steps
+    return eigh(cost + cost.trace() / len(rows), subset_by_index=(0, n_components - 1), check_finite=False)[1]
 
 
 def is_still(rows: np.ndarray) -> bool:
     """Whether `rows`, in time order, differ by no more than noise."""
-    centred = rows - rows.mean(axis=0)
-    gram = centred @ centred.T
+    gram = _gram(rows)
     variance = gram.diagonal().mean()
     if variance <= _ROUNDING * np.vdot(rows[0], rows[0]):
         return True
     return all(
         gram.diagonal(lag).mean() < _LEAST_CORRELATION * variance for lag in range(1, len(rows) // 2 + 1)
     )
+
+
+def _gram(rows: np.ndarray) -> np.ndarray:
+    centred = rows - rows.mean(axis=0)
+    return centred @ centred.T
 
 
 @dataclass(frozen=True)
@@ -61,10 +78,7 @@ class FrozenEmbedding:
         if embedding is not None:
             codes = np.asarray(clone(embedding).fit_transform(rows), dtype=float)
         else:
-            # Coordinates within the frames' own span keep every distance, in far fewer dimensions.
-            centred = rows - rows.mean(axis=0)
-            values, vectors = np.linalg.eigh(centred @ centred.T)
-            codes = locally_linear_embedding(vectors * np.sqrt(values.clip(0)), n_components, n_neighbors)
+            codes = locally_linear_embedding(rows, n_components, n_neighbors)
         spread = codes.std(axis=0)
         # A column that hardly varies is rounding error, not to be magnified.
         return cls(rows, (codes - codes.mean(axis=0)) / np.maximum(spread, 1e-6 * spread.max()), n_neighbors)

@@ -23,10 +23,10 @@ _SHORTEST_WINDOW, _LONGEST_WINDOW = 37, 400
 _OLDEST_WINDOWS = 4
 # A model refitted on every frame would absorb any change, so the latest frames are tested against a model
 # that has not seen them. Each test solves convex programs.
-_TESTED_FRAMES = 20
+_TESTED_FRAMES = 24
 _FRAMES_BETWEEN_TESTS = 4
 # A forecast code is never exact, so the mean of the frames near it is a better guess than any one of them.
-_SMOOTHING = 0.3
+_SMOOTHING = 1.5
 # No two strides are alike: codes are allowed this much noise, however regular the last few were.
 _MIN_NOISE = 0.25
 # The paper's, and the third, which the embedding's last axis often follows.
@@ -192,7 +192,7 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
 
     def _dynamics(self, codes: np.ndarray, times: np.ndarray) -> CFDynamicsIdentifier:
         default = CFDynamicsIdentifier(
-            harmonics=_HARMONICS, degree=0, method="parametric", min_noise=_MIN_NOISE
+            harmonics=_HARMONICS, degree=0, max_poles=0, method="parametric", min_noise=_MIN_NOISE
         )
         dynamics = default if self.dynamics is None else clone(self.dynamics)
         return dynamics.fit(_with_gaps(codes, times - times[0]))

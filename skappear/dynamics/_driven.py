@@ -16,19 +16,26 @@ _LARGEST_ERROR = 2.5
 
 
 def fit_driven(
-    samples: np.ndarray, basis: Basis, rho: float | None, inputs: np.ndarray, min_noise: np.ndarray
+    samples: np.ndarray,
+    basis: Basis,
+    rho: float | None,
+    inputs: np.ndarray,
+    min_noise: np.ndarray,
+    max_taps: int,
 ) -> tuple[ParametricFit, np.ndarray]:
     """Fit `samples` ``(T, k)``, the response to `inputs` ``(T,)``.
 
     Returns the fit, and the residual's impulse response ``(T, k)``, which is zero after the terms that
-    Akaike's criterion keeps. If the system was not at rest, the fit holds its first samples as missing.
+    Akaike's criterion keeps, `max_taps` at most. If the system was not at rest, the fit holds its first
+    samples as missing.
     """
     design, convolution = basis.design(len(samples), inputs), lower_toeplitz(inputs)
     settled = samples.copy()
     settled[: int(_SETTLING_SHARE * len(samples))] = np.nan
-    response, coefficients, noise = _best_length(samples, design, convolution)
-    if np.isfinite(settled).sum(axis=0).min() > _SAMPLES_PER_TAP * design.shape[1]:
-        later = _best_length(settled, design, convolution)
+    response, coefficients, noise = _best_length(samples, design, convolution, max_taps)
+    # Estimated poles bring their own free responses.
+    if not basis.poles and np.isfinite(settled).sum(axis=0).min() > _SAMPLES_PER_TAP * design.shape[1]:
+        later = _best_length(settled, design, convolution, max_taps)
         if (noise > _UNSETTLED * np.maximum(later[2], min_noise)).any():
             samples, (response, coefficients, noise) = settled, later
     residuals = samples - design @ coefficients
@@ -38,13 +45,18 @@ def fit_driven(
     return ParametricFit(basis, rho, samples, residuals, coefficients, noise), response
 
 
+def tap_counts(samples: np.ndarray, limit: int) -> list[int]:
+    """Return the lengths of impulse response worth trying on `samples`."""
+    most = min(max(int(np.isfinite(samples).sum(axis=0).min()) // _SAMPLES_PER_TAP, 1), limit)
+    return np.unique(np.geomspace(1, most, _LENGTHS_TRIED).round().astype(int)).tolist()
+
+
 def _best_length(
-    samples: np.ndarray, design: np.ndarray, convolution: np.ndarray
+    samples: np.ndarray, design: np.ndarray, convolution: np.ndarray, max_taps: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the impulse response, the coefficients and σ for the best number of terms."""
-    most = max(int(np.isfinite(samples).sum(axis=0).min()) // _SAMPLES_PER_TAP, 1)
     candidates = []
-    for taps in np.unique(np.geomspace(1, most, _LENGTHS_TRIED).round().astype(int)):
+    for taps in tap_counts(samples, max_taps):
         columns = np.ascontiguousarray(np.hstack([convolution[:, :taps], design]))
         fits, errors, counts = weighted_fits(columns[None], samples, 1.0, TRANSIENTS[:1])
         variance = noise_variance(errors[0, 0], counts, columns.shape[1]) + np.finfo(float).tiny

@@ -32,55 +32,116 @@ def weighted_fits(
     counts : ndarray of shape (k,)
         Samples observed.
     """
-    n_designs, length, size = designs.shape
-    coefficients = np.zeros((n_designs, len(transients), samples.shape[1], size))
-    errors = np.zeros((n_designs, len(transients), samples.shape[1]))
-    counts = np.zeros(samples.shape[1])
-    weights, values, normal = np.zeros(length), np.zeros(length), np.zeros((size, size + 1))
-    for a in range(len(transients)):
-        for k in range(samples.shape[1]):
-            excess, log_variance, counts[k] = transients[a] ** 2, 0.0, 0.0
+    weights, values, spreads, counts = _weigh(samples, rho, transients)
+    coefficients = np.zeros((len(designs), len(transients), samples.shape[1], designs.shape[2]))
+    errors = np.empty(coefficients.shape[:3])
+    for d in range(len(designs)):
+        _fit(np.ascontiguousarray(designs[d].T), values, weights, coefficients[d], errors[d])
+    return coefficients, errors * spreads, counts
+
+
+@kernel
+def sinusoid_errors(
+    fixed: np.ndarray, frequencies: np.ndarray, samples: np.ndarray, rho: float
+) -> np.ndarray:
+    """Return the errors of `weighted_fits` for `fixed` ``(T, n)`` plus each row of `frequencies`.
+
+    One design is held at a time, so that a scan's memory is linear in the window.
+    """
+    weights, values, spreads, _ = _weigh(samples, rho, TRANSIENTS)
+    length, n_fixed = fixed.shape
+    columns = np.empty((n_fixed + 2 * frequencies.shape[1], length))
+    columns[:n_fixed] = fixed.T
+    coefficients = np.zeros((len(TRANSIENTS), samples.shape[1], len(columns)))
+    errors = np.empty((len(frequencies), len(TRANSIENTS), samples.shape[1]))
+    for d in range(len(frequencies)):
+        for m in range(frequencies.shape[1]):
+            turn, phasor = np.exp(1j * frequencies[d, m]), 1 + 0j
             for t in range(length):
-                weights[t] = values[t] = 0.0
+                columns[n_fixed + 2 * m, t], columns[n_fixed + 2 * m + 1, t] = phasor.real, phasor.imag
+                phasor *= turn
+        _fit(columns, values, weights, coefficients, errors[d])
+    return errors * spreads
+
+
+@kernel
+def _weigh(
+    samples: np.ndarray, rho: float, transients: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Return the weights 1 / v, the samples as rows with zeros for NaN, each error's factor, and the counts.
+
+    The weights are ``(a, k, T)``, or ``(a, 1, T)`` if every coordinate misses the same samples.
+    """
+    length, width = samples.shape
+    values, counts, n_patterns = np.zeros((width, length)), np.zeros(width), 1
+    for t in range(length):
+        for k in range(width):
+            if not np.isnan(samples[t, k]):
+                values[k, t] = samples[t, k]
+                counts[k] += 1
+            if np.isnan(samples[t, k]) != np.isnan(samples[t, 0]):
+                n_patterns = width
+    weights, spreads = np.zeros((len(transients), n_patterns, length)), np.empty((len(transients), width))
+    for a in range(len(transients)):
+        for k in range(n_patterns):
+            excess, log_variance = transients[a] ** 2, 0.0
+            for t in range(length):
                 if not np.isnan(samples[t, k]):
-                    weights[t], values[t] = 1 / (1 + excess), samples[t, k]
+                    weights[a, k, t] = 1 / (1 + excess)
                     log_variance += np.log(1 + excess)
-                    counts[k] += 1
                 excess /= rho * rho
-            for d in range(n_designs):
-                squares = _fit(designs[d], values, weights, normal, coefficients[d, a, k])
-                errors[d, a, k] = squares / counts[k] * np.exp(log_variance / counts[k])
-    return coefficients, errors, counts
+            spreads[a, k:] = np.exp(log_variance / counts[k]) / counts[k]
+    return weights, values, spreads, counts
 
 
 @kernel
 def _fit(
-    design: np.ndarray, values: np.ndarray, weights: np.ndarray, normal: np.ndarray, solution: np.ndarray
-) -> float:
-    """Solve the normal equations into `solution`, and return the weighted sum of squared residuals."""
-    length, size = design.shape
-    for i in range(size):
-        for j in range(i, size + 1):
+    columns: np.ndarray, values: np.ndarray, weights: np.ndarray, solutions: np.ndarray, squares: np.ndarray
+) -> None:
+    """Solve the normal equations into `solutions` ``(a, k, n)``, and sum the weighted `squares` left."""
+    size, length = columns.shape
+    normal, residuals = np.empty((size, size)), np.empty(length)
+    for a in range(len(weights)):
+        for k in range(len(values)):
+            pattern = min(k, weights.shape[1] - 1)
+            if pattern == k:
+                for i in range(size):
+                    for j in range(i, size):
+                        total = 0.0
+                        for t in range(length):
+                            total += weights[a, k, t] * columns[i, t] * columns[j, t]
+                        normal[i, j] = total
+                _eliminate(normal)
+            for i in range(size):
+                total = 0.0
+                for t in range(length):
+                    total += weights[a, pattern, t] * columns[i, t] * values[k, t]
+                for j in range(i):
+                    total -= normal[i, j] * solutions[a, k, j]
+                solutions[a, k, i] = total
+            for t in range(length):
+                residuals[t] = values[k, t]
+            for i in range(size - 1, -1, -1):
+                total = solutions[a, k, i]
+                for j in range(i + 1, size):
+                    total -= normal[i, j] * solutions[a, k, j]
+                solutions[a, k, i] = total = total / normal[i, i]
+                for t in range(length):
+                    residuals[t] -= total * columns[i, t]
             total = 0.0
             for t in range(length):
-                total += weights[t] * design[t, i] * (design[t, j] if j < size else values[t])
-            normal[i, j] = total
+                total += weights[a, pattern, t] * residuals[t] * residuals[t]
+            squares[a, k] = total
+
+
+@kernel
+def _eliminate(normal: np.ndarray) -> None:
+    """Turn the upper triangle of a Gram matrix into its LU factors, with infinite pivots where dependent."""
+    for i in range(len(normal)):
         energy = normal[i, i]
         for earlier in range(i):
-            factor = normal[earlier, i] / normal[earlier, earlier]
-            for j in range(i, size + 1):
+            normal[i, earlier] = factor = normal[earlier, i] / normal[earlier, earlier]
+            for j in range(i, len(normal)):
                 normal[i, j] -= factor * normal[earlier, j]
         if normal[i, i] <= _DEPENDENT * energy:
             normal[i, i] = np.inf
-    for i in range(size - 1, -1, -1):
-        total = normal[i, size]
-        for j in range(i + 1, size):
-            total -= normal[i, j] * solution[j]
-        solution[i] = total / normal[i, i]
-    squares = 0.0
-    for t in range(length):
-        residual = values[t]
-        for j in range(size):
-            residual -= design[t, j] * solution[j]
-        squares += weights[t] * residual * residual
-    return squares

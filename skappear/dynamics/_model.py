@@ -1,23 +1,34 @@
 """One window of samples and the system identified from it. Times count from the window's first sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from ._basis import Basis, lower_toeplitz
+from ._basis import Basis, convolve, lower_toeplitz
 from ._bounds import driven_intervals, impulse_intervals
-from ._driven import fit_driven
-from ._parametric import FIT_NOISE, GAIN_MARGIN, PRIOR_NOISE, ParametricFit, default_rho, fit_parametric
+from ._first_stage import first_stage
+from ._parametric import FIT_NOISE, GAIN_MARGIN, PRIOR_NOISE, ParametricFit, fit_parametric
+from ._poles import PoleSearch
 from ._program import Interpolation, minimal_gain
-from ._realisation import StateSpace, add_per_output, balanced_truncation, central_interpolant
-from ._selection import choose_basis
+from ._realisation import StateSpace, central_interpolant, fewest_states, in_parallel, stacked
 from ._settings import Settings
 
 _LARGEST_VALUE = 1e100
+_LONGEST_PROGRAM = 1000  # samples; its memory grows as the square of this, and its time as the cube
 _VANISHED = 1e16  # after decaying this much, the residual is zero
 _LARGEST_DECAY = 1e3  # across the samples of one consistency program; more makes it ill-conditioned
 _MOST_NEW_SAMPLES = 100  # in one consistency program; later ones meet only the interval test
+_CURVATURE = 0.1  # of ε: allowed for what is beyond first order in the error of refitted poles
+
+
+def check_program_length(length: int) -> None:
+    """Refuse a window too long for the convex program."""
+    if length > _LONGEST_PROGRAM:
+        raise ValueError(
+            f"The program takes at most {_LONGEST_PROGRAM} samples; got a window of {length}. Shorten it, "
+            'or thin the series. With method="parametric" and no inputs, forecasts take any window.'
+        )
 
 
 @dataclass(frozen=True)
@@ -51,7 +62,7 @@ class WindowModel:
             raise ValueError(f"Column {empty.argmax()} is missing from the last {len(samples)} samples.")
         if (largest := np.nanmax(np.abs(samples))) > _LARGEST_VALUE:
             raise ValueError(f"X holds values up to {largest:.3g}, too large to square: scale it.")
-        fit, taps = _first_stage(samples, inputs, settings)
+        fit, taps = first_stage(samples, inputs, settings)
         model = cls(fit, inputs, taps, settings)
         if settings.method != "parametric":
             model.solved = model._solve()
@@ -88,42 +99,94 @@ class WindowModel:
             raise ValueError(
                 f"Only the last {self.length} inputs are kept, so earlier times cannot be predicted."
             )
-        forced = [np.convolve(inputs, response)[: len(inputs)] for response in self._response(len(inputs)).T]
-        return _sample(basis.design(len(inputs), inputs) @ coefficients + np.transpose(forced), times)
+        response = self._response(len(inputs))[: len(inputs)]
+        forced = convolve(inputs, np.pad(response, ((0, len(inputs) - len(response)), (0, 0))))
+        return _sample(basis.design(len(inputs), inputs) @ coefficients + forced, times)
 
     def state_space(self) -> StateSpace:
-        return add_per_output(self.fit.basis.state_space(self.residual.coefficients), self._systems())
+        return in_parallel([self.fit.basis.state_space(self.residual.coefficients), stacked(self._systems())])
 
-    def intervals(
-        self, n_steps: int, inputs: np.ndarray | None, *, frequency_error: bool = False
-    ) -> tuple[np.ndarray, np.ndarray]:
+    @property
+    def has_estimated_poles(self) -> bool:
+        """Whether the basis depends on a frequency or a pole that came from the data."""
+        basis = self.fit.basis
+        return bool(basis.poles or (basis.harmonics and not self.settings.known_frequency))
+
+    def intervals(self, n_steps: int, inputs: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """Return the centres and radii of the intervals that hold the next noise-free outputs."""
-        fit, times = self.fit, np.arange(self.length + n_steps, dtype=float)
-        prior = fit.rho, self.residual.gain_bound, self.noise_bound(fit.samples), self.settings.norm
-        design = fit.basis.design(len(times), inputs)
-        if inputs is not None:
-            return driven_intervals(fit.samples, design, inputs, *prior)
-        if frequency_error and fit.basis.harmonics:
-            slopes = [fit.basis.frequency_slope(times, each) for each in fit.coefficients.T]
-            # The scale of this column is free, and unit length keeps the weights well conditioned.
-            design = np.stack([np.column_stack([design, s / (np.linalg.norm(s) or 1)]) for s in slopes])
-        return impulse_intervals(fit.samples, design, times, *prior)
+        designs = self._linearised(self.fit.basis, self.fit.coefficients, self.length + n_steps, inputs)
+        return self._intervals(designs, inputs, self.noise_bound(self.fit.samples))
 
     def is_consistent(self, following: np.ndarray, inputs: np.ndarray | None) -> bool:
-        """Whether the prior survives the samples `following` the window."""
-        samples = np.vstack([self.fit.samples, following])
-        bounds = self.noise_bound(samples)
-        centres, radii = self.intervals(len(following), inputs)
-        if (np.abs(following - centres) > radii + bounds).any():
+        """Whether the prior survives the samples `following` the window, wherever estimated poles lie."""
+        samples, basis = np.vstack([self.fit.samples, following]), self.fit.basis
+        design, bounds = basis.design(len(samples), inputs), self.noise_bound(samples)
+        # Mostly the basis alone explains them, which spares the programs that find K.
+        if all(_fits(samples[:, k], design, bound, self.settings.norm) for k, bound in enumerate(bounds)):
+            return True
+        if not self.has_estimated_poles:
+            return self._survives(samples, np.stack([design] * len(bounds)), inputs, 1.0)
+        basis = self._refitted(samples, inputs)
+        coefficients = fit_parametric(samples, basis, self.fit.rho).coefficients
+        designs = self._linearised(basis, coefficients, len(samples), inputs)
+        return self._survives(samples, designs, inputs, 1 + _CURVATURE)
+
+    def _refitted(self, samples: np.ndarray, inputs: np.ndarray | None) -> Basis:
+        """Return the basis with its frequency and poles fitted to all of `samples`."""
+        basis, length, n_taps = self.fit.basis, self.length, 0
+        if self.taps is None:
+            share = (self.residual.gain_bound / self.noise_bound(samples)).mean()
+            weights = 1 / np.hypot(1, share * max(self.fit.rho, 1) ** -np.arange(len(samples), dtype=float))
+        else:
+            weights, n_taps = np.ones(len(samples)), int(self.taps.any(axis=1).sum())
+        search = PoleSearch(samples, self.fit.noise, inputs, n_taps, not self.settings.known_frequency)
+        # The record doubles at each step, so that the phase is never lost.
+        while length < len(samples):
+            length *= 2
+            part = replace(
+                search, samples=samples[:length], inputs=None if inputs is None else inputs[:length]
+            )
+            basis = part.refine(basis, weights[:length])
+        return basis
+
+    def _linearised(
+        self, basis: Basis, coefficients: np.ndarray, length: int, inputs: np.ndarray | None
+    ) -> np.ndarray:
+        """Return each coordinate's design ``(k, length, n)``, with the slopes of what was estimated."""
+        design, designs = basis.design(length, inputs), []
+        for amplitudes in coefficients.T:
+            slopes = basis.pole_slopes(length, inputs) if basis.poles else np.empty((length, 0))
+            if basis.harmonics and not self.settings.known_frequency:
+                slopes = np.column_stack([slopes, basis.frequency_slope(np.arange(length), amplitudes)])
+            # Their scale is free, and unit length in the window keeps the weights well conditioned.
+            norms = np.linalg.norm(slopes[: self.length], axis=0)
+            designs.append(np.hstack([design, slopes / np.where(norms > 0, norms, 1)]))
+        return np.stack(designs)
+
+    def _intervals(
+        self, designs: np.ndarray, inputs: np.ndarray | None, noise_bound: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        prior = self.fit.rho, self.residual.gain_bound, noise_bound, self.settings.norm
+        if inputs is not None:
+            return driven_intervals(self.fit.samples, designs[0], inputs, *prior)
+        return impulse_intervals(self.fit.samples, designs, np.arange(designs.shape[1], dtype=float), *prior)
+
+    def _survives(
+        self, samples: np.ndarray, designs: np.ndarray, inputs: np.ndarray | None, slack: float
+    ) -> bool:
+        """Test by intervals and then by the program, with `slack` times the noise bound."""
+        bounds = slack * self.noise_bound(samples)
+        centres, radii = self._intervals(designs, inputs, bounds)
+        if (np.abs(samples[self.length :] - centres) > radii + bounds).any():
             return False
         stop = self.length + _MOST_NEW_SAMPLES
         if self.fit.rho > 1 and inputs is None:
             stop = min(stop, max(int(np.log(_LARGEST_DECAY) / np.log(self.fit.rho)), self.length + 1))
-        samples, inputs = samples[:stop], None if inputs is None else inputs[:stop]
-        design = self.fit.basis.design(len(samples), inputs)
+        inputs = None if inputs is None else inputs[:stop]
         return all(
-            self._interpolate(outputs, design, inputs, bound, gain).lower_bound <= gain
-            for outputs, bound, gain in zip(samples.T, bounds, self.residual.gain_bound, strict=True)
+            self._interpolate(samples[:stop, k], designs[k, :stop], inputs, bounds[k], gain).lower_bound
+            <= gain
+            for k, gain in enumerate(self.residual.gain_bound)
         )
 
     def _interpolate(
@@ -146,6 +209,7 @@ class WindowModel:
         )
 
     def _solve(self) -> Residual:
+        check_program_length(self.length)
         fit, given = self.fit, self.settings.gain_bound
         bounds = self.noise_bound(fit.samples, FIT_NOISE if self.inputs is None else PRIOR_NOISE)
         solutions = [self._solve_coordinate(k, bound) for k, bound in enumerate(bounds)]
@@ -187,11 +251,15 @@ class WindowModel:
         return Interpolation(gain, 0.0, self.fit.coefficients[:, k], response)
 
     def _systems(self) -> list[StateSpace]:
-        residual, tolerance = self.residual, self.settings.reduction_tolerance
+        residual, rho = self.residual, self.fit.rho
+        tolerance, order = self.settings.reduction_tolerance, self.settings.order
         systems = list(map(central_interpolant, residual.scaled_response.T, residual.gain_bound))
-        if tolerance is not None:
-            systems = [balanced_truncation(system, tolerance)[0] for system in systems]
-        return [system.damped(self.fit.rho) for system in systems]
+        if tolerance is None and order is None:
+            return [system.damped(rho) for system in systems]
+        most = None if order is None else (order - self.fit.basis.order) // len(systems)
+        # Damping comes first, or late noise, magnified, would keep its states. Growth must come last.
+        reduced = (fewest_states(each.damped(max(rho, 1)), tolerance or 0, most) for each in systems)
+        return [system.damped(min(rho, 1)) for system in reduced]
 
     def _response(self, last: float) -> np.ndarray:
         """Return the residual's impulse response ``(n, k)`` up to time `last`, or until it has vanished."""
@@ -200,27 +268,11 @@ class WindowModel:
         return np.hstack([system.impulse_response(int(last) + 2) for system in self._systems()])
 
 
-def _first_stage(
-    samples: np.ndarray, inputs: np.ndarray | None, settings: Settings
-) -> tuple[ParametricFit, np.ndarray | None]:
-    rho = float(settings.rho or default_rho(len(samples)))
-    automatic = settings.degree == "auto"
-    degree = (0 if inputs is None else None) if automatic else settings.degree
-    harmonics = tuple(sorted({float(m) for m in settings.harmonics}))
-    wanted = Basis(
-        len(samples),
-        -1 if degree is None else int(degree),
-        float(settings.frequency or 0),
-        harmonics if inputs is None or settings.frequency else (),
-        bool(settings.alternating),
-    )
-    basis = choose_basis(samples, wanted, rho, try_ramp=automatic and inputs is None)
-    # The solver needs some noise, even in exact data.
-    spread, size = np.nanstd(samples, axis=0), np.nanmax(np.abs(samples), axis=0)
-    min_noise = np.maximum(1e-6 * spread, 1e-9 * np.where(size > 0, size, 1)).clip(settings.min_noise)
-    if inputs is None:
-        return fit_parametric(samples, basis, rho, min_noise), None
-    return fit_driven(samples, basis, settings.rho, inputs, min_noise)
+def _fits(outputs: np.ndarray, design: np.ndarray, noise_bound: float, norm: float) -> bool:
+    """Whether least squares leaves no more of `outputs` than the noise may."""
+    seen = ~np.isnan(outputs)
+    misfit = outputs[seen] - design[seen] @ np.linalg.lstsq(design[seen], outputs[seen])[0]
+    return bool(np.linalg.norm(misfit, norm) <= noise_bound)
 
 
 def _sample(outputs: np.ndarray, times: np.ndarray) -> np.ndarray:

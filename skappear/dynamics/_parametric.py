@@ -72,7 +72,9 @@ def fit_parametric(
     Early samples are trusted less as far as a decaying transient explains them, coordinate by coordinate.
     """
     design = basis.design(len(samples))
-    fits, errors, counts = weighted_fits(design[None], samples, rho, TRANSIENTS)
+    # Estimated poles have taken up any transient.
+    transients = TRANSIENTS[:1] if basis.poles else TRANSIENTS
+    fits, errors, counts = weighted_fits(design[None], samples, rho, transients)
     coefficients = fits[0, errors[0].argmin(axis=0), np.arange(samples.shape[1])].T
     noise = np.maximum(np.sqrt(noise_variance(errors[0, 0], counts, design.shape[1])), min_noise)
     return ParametricFit(basis, rho, samples, samples - design @ coefficients, coefficients, noise)

@@ -110,12 +110,14 @@ def _solve_with_cvxpy(
     """Return (g, p, K) in one vector, and a lower bound on the optimum."""
     import cvxpy as cp
 
-    length = response.shape[1]
+    length, model = response.shape[1], np.hstack([response, basis])
+    # SCS's tolerances are relative, so it stalls on data that are thousands of times the noise bound.
+    unit = np.abs(target).max()
     unknowns, gain = cp.Variable(length + basis.shape[1]), cp.Variable()
     hankel = cp.hstack([unknowns[:length], np.zeros(1)])[hankel_indices(length)]
-    misfit = cp.norm(np.hstack([response, basis]) @ unknowns - target, 2 if norm == 2 else "inf")
+    misfit = cp.norm(model @ unknowns - target / unit, 2 if norm == 2 else "inf")
     limit = gain * np.eye(length)
-    problem = cp.Problem(cp.Minimize(gain), [limit + hankel >> 0, limit - hankel >> 0, misfit <= 1])
+    problem = cp.Problem(cp.Minimize(gain), [limit + hankel >> 0, limit - hankel >> 0, misfit <= 1 / unit])
     advice = "Raise the noise bound, bring rho nearer to 1, or shorten the window."
     try:
         with warnings.catch_warnings():
@@ -124,11 +126,20 @@ def _solve_with_cvxpy(
             if solver == "clarabel" or (solver == "structured" and length <= _LONGEST_FOR_CLARABEL):
                 problem.solve(solver="CLARABEL")
             else:
-                problem.solve(solver="SCS", eps=tolerance, max_iters=_MOST_SCS_ITERATIONS)
+                problem.solve(solver="SCS", eps=tolerance / 10, max_iters=_MOST_SCS_ITERATIONS)
     except cp.SolverError as error:
         raise SolverError(f"The CF program could not be solved. {advice}") from error
-    if problem.status != cp.OPTIMAL:
+    if problem.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
         raise SolverError(f"The CF program is {problem.status}. {advice}")
-    found = np.asarray(unknowns.value)
+    found = unit * np.asarray(unknowns.value)
+    # The solver meets the noise bound only to its tolerance; the least correction meets it exactly.
+    errors = model @ found - target
+    allowed = errors / max(float(np.linalg.norm(errors)), 1) if norm == 2 else errors.clip(-1, 1)
+    found -= np.linalg.lstsq(model, errors - allowed, rcond=tolerance / 10)[0]
     reached = np.linalg.norm(lower_toeplitz(found[:length]), 2)
-    return np.append(found, reached), float(np.asarray(gain.value)) * (1 - tolerance)
+    claimed = unit * float(np.asarray(gain.value))
+    if problem.status == cp.OPTIMAL_INACCURATE:
+        tolerance *= 10
+        if abs(reached - claimed) > tolerance * reached:
+            raise SolverError(f"The CF program did not converge. {advice}")
+    return np.append(found, reached), claimed * (1 - tolerance)

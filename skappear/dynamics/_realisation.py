@@ -7,6 +7,8 @@ from scipy.linalg import block_diag, solve_discrete_lyapunov
 
 # Hankel singular values below this share of the largest are rounding error.
 _NEGLIGIBLE = 1e-7
+_TAIL = 8  # orders of a response within which it has died away
+_MOST_MEASURED = 20  # states
 
 
 class StateSpace(NamedTuple):
@@ -39,15 +41,16 @@ class StateSpace(NamedTuple):
         return StateSpace(self.A / rho, self.B, self.C / rho, self.D)
 
 
-def add_per_output(shared: StateSpace, each: list[StateSpace]) -> StateSpace:
-    """Return `shared` with one single-output system added, in parallel, to each of its outputs."""
-    a, b, c, d = zip(*each, strict=True)
-    return StateSpace(
-        block_diag(shared.A, *a),
-        np.vstack([shared.B, *b]),
-        np.hstack([shared.C, block_diag(*c)]),
-        shared.D + np.vstack(d),
-    )
+def in_parallel(systems: list[StateSpace]) -> StateSpace:
+    """Return the system whose outputs are the sum of those of `systems`."""
+    a, b, c, d = zip(*systems, strict=True)
+    return StateSpace(block_diag(*a), np.vstack(b), np.hstack(c), np.sum(d, axis=0))
+
+
+def stacked(systems: list[StateSpace]) -> StateSpace:
+    """Return the system whose outputs are those of `systems`, one after another."""
+    a, b, c, d = zip(*systems, strict=True)
+    return StateSpace(block_diag(*a), np.vstack(b), block_diag(*c), np.vstack(d))
 
 
 def schur_parameters(response: np.ndarray, gain: float) -> np.ndarray:
@@ -76,18 +79,53 @@ def central_interpolant(response: np.ndarray, gain: float) -> StateSpace:
     return StateSpace(lattice[1:, 1:], lattice[1:, :1], gain * lattice[:1, 1:], gain * lattice[:1, :1])
 
 
-def balanced_truncation(system: StateSpace, tolerance: float) -> tuple[StateSpace, float]:
-    """Return the least balanced part of a stable `system` within `tolerance` in H∞, and its error bound."""
+def balanced_truncation(
+    system: StateSpace, tolerance: float = 0.0, max_order: int | None = None
+) -> tuple[StateSpace, float]:
+    """Reduce a stable system by balanced truncation.
+
+    Parameters
+    ----------
+    system : StateSpace
+    tolerance : float
+        The fewest states are kept that leave an error within this, in H∞.
+    max_order : int, optional
+        No more are kept, whatever the error.
+
+    Returns
+    -------
+    reduced : StateSpace
+    error : float
+        A bound on the H∞ norm of the difference.
+    """
     if system.order == 0:
         return system, 0.0
     reach, observe = _gramian_root(system.A, system.B), _gramian_root(system.A.T, system.C.T)
     left, values, right = np.linalg.svd(observe.T @ reach)
     errors = np.append(2 * np.cumsum(values[::-1])[::-1], 0.0)
-    order = min(np.count_nonzero(errors > tolerance), np.count_nonzero(values > _NEGLIGIBLE * values[0]))
+    order = int(min((errors > tolerance).sum(), (values > _NEGLIGIBLE * values[0]).sum()))
+    order = order if max_order is None else min(order, max_order)
     scale = values[:order] ** -0.5
     lift, project = reach @ right[:order].T * scale, (observe @ left[:, :order] * scale).T
     reduced = StateSpace(project @ system.A @ lift, project @ system.B, system.C @ lift, system.D)
     return reduced, float(errors[order])
+
+
+def fewest_states(system: StateSpace, tolerance: float, max_order: int | None) -> StateSpace:
+    """Return a balanced truncation whose measured error is within `tolerance`.
+
+    The usual bound adds up every discarded singular value, which for noise is many times the true error.
+    """
+    a, b, c, d = reduced = balanced_truncation(system, tolerance, max_order)[0]
+    if tolerance:
+        length = _TAIL * (system.order + _TAIL)
+        response = system.impulse_response(length)
+        for order in range(min(reduced.order, _MOST_MEASURED)):
+            fewer = StateSpace(a[:order, :order], b[:order], c[:, :order], d)
+            error = np.fft.rfft(response - fewer.impulse_response(length), _TAIL * length, axis=0)
+            if np.linalg.norm(error, axis=1).max() <= tolerance:
+                return fewer
+    return reduced
 
 
 def _gramian_root(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import fminbound
 
-from ._basis import Basis, sinusoids
-from ._least_squares import TRANSIENTS, weighted_fits
+from ._basis import Basis
+from ._least_squares import sinusoid_errors
 
 _HIGHEST_BASE = 0.9 * np.pi
 _HIGHEST_HARMONIC = 0.95 * np.pi  # at π the sine vanishes
@@ -15,6 +15,7 @@ _FEWEST_SAMPLES = 8  # to look for a frequency in
 _SAMPLES_PER_COLUMN = 2
 _WORST_CONDITION = 30.0
 _RAMP_GAIN = 2.0  # a needless ramp ruins a long forecast, so it must divide the squared error by this
+_REFINEMENT_GRID = np.linspace(-1, 1, 21)
 _EXACT = 1e-20  # squared errors below this share of the data's are rounding
 
 
@@ -35,14 +36,18 @@ def choose_basis(samples: np.ndarray, wanted: Basis, rho: float, *, try_ramp: bo
     return _supported(basis, count)
 
 
+def fft_frequency(samples: np.ndarray) -> float:
+    """Return the strongest bin of the spectrum of `samples` ``(T, k)``, as the paper finds ω0; 0 if none."""
+    power = (np.abs(np.fft.rfft(np.nan_to_num(samples - np.nanmean(samples, axis=0)), axis=0)) ** 2).sum(
+        axis=1
+    )
+    return 2 * np.pi * int(power.argmax()) / len(samples)
+
+
 def _errors(samples: np.ndarray, basis: Basis, rho: float, frequencies: np.ndarray) -> np.ndarray:
     """Return the errors ``(d, a, k)`` of the polynomials plus sinusoids at each row of `frequencies`."""
-    times = np.arange(len(samples), dtype=float)
-    fixed = replace(basis, harmonics=()).responses(times)
-    designs = np.empty((len(frequencies), len(times), fixed.shape[1] + 2 * frequencies.shape[1]))
-    designs[..., : fixed.shape[1]] = fixed
-    designs[..., fixed.shape[1] :] = sinusoids(frequencies, times)
-    return weighted_fits(designs, samples, rho, TRANSIENTS)[1]
+    fixed = replace(basis, harmonics=()).responses(np.arange(len(samples)))
+    return sinusoid_errors(fixed, np.ascontiguousarray(frequencies), samples, rho)
 
 
 def _rounding(samples: np.ndarray) -> np.ndarray:
@@ -64,7 +69,10 @@ def _supported(basis: Basis, count: int) -> Basis:
     """Drop harmonics that alias, that are too slow for the window, or that too few samples would fit."""
     slowest = min(basis.frequency, 2 * np.pi * _FEWEST_CYCLES / basis.n_samples)
     usable = [m for m in basis.harmonics if 0 < slowest <= m * basis.frequency <= _HIGHEST_HARMONIC]
-    room = max((count // _SAMPLES_PER_COLUMN - basis.degree - 1 - basis.alternating) // 2, int(count > 3))
+    room = max(
+        (count // _SAMPLES_PER_COLUMN - basis.degree - 1 - basis.alternating - len(basis.modes)) // 2,
+        int(count > 3),
+    )
     nearest_first = sorted(usable, key=lambda m: (abs(np.log(m)), -m))
     return replace(basis, harmonics=tuple(sorted(nearest_first[:room])))
 
@@ -73,7 +81,7 @@ def _well_conditioned(samples: np.ndarray, basis: Basis) -> Basis:
     """Drop the harmonics furthest from the base until gaps and a short window leave the columns distinct."""
     times = np.flatnonzero(np.isfinite(samples).any(axis=1))
     while len(basis.harmonics) > 1:
-        columns = basis.responses(times)
+        columns = replace(basis, modes=()).responses(times)
         if np.linalg.cond(columns / np.linalg.norm(columns, axis=0).clip(1e-12)) <= _WORST_CONDITION:
             break
         basis = replace(
@@ -106,12 +114,15 @@ def _with_frequency(samples: np.ndarray, basis: Basis, rho: float, count: int) -
 def _refine(samples: np.ndarray, basis: Basis, rho: float) -> tuple[float, Basis]:
     """Return the least error within a quarter of an FFT bin of the basis's frequency, and that basis."""
 
-    def errors(frequencies: np.ndarray) -> np.ndarray:
-        return _errors(samples, basis, rho, np.outer(frequencies, basis.harmonics)).sum(axis=2).min(axis=1)
+    fixed = replace(basis, harmonics=()).responses(np.arange(len(samples)))
+    harmonics = np.array(basis.harmonics)
 
-    grid = basis.frequency + np.linspace(-1, 1, 21) * np.pi / (2 * len(samples))
+    def errors(frequencies: np.ndarray) -> np.ndarray:
+        return sinusoid_errors(fixed, np.outer(frequencies, harmonics), samples, rho).sum(axis=2).min(axis=1)
+
+    grid = basis.frequency + _REFINEMENT_GRID * np.pi / (2 * len(samples))
     start, step = grid[errors(grid).argmin()], grid[1] - grid[0]
-    best = minimize_scalar(
-        lambda w: errors(w)[0], bounds=(start - step, start + step), options={"xatol": 1e-10}
+    best, error, *_ = fminbound(
+        lambda w: errors(np.array([w]))[0], start - step, start + step, xtol=1e-10, full_output=True, disp=0
     )
-    return best.fun, replace(basis, frequency=float(best.x))
+    return error, replace(basis, frequency=float(best))

@@ -85,10 +85,13 @@ class ForecastDisplay:
         if isinstance(model, DynamicAppearanceModel):
             following = None if following is None else model.transform(following)
             model, start = model.dynamics_, model.times_[0]
-        forecast, bounds = model.forecast(n_steps, inputs), model.forecast_bounds(n_steps, inputs)
         samples = model.model_.fit.samples
-        truth = None if following is None else np.asarray(following)[:n_steps]
-        return cls(samples, forecast, bounds, truth, start + model.n_samples_seen_ - len(samples)).plot(axes)
+        columns = -1, samples.shape[1]
+        forecast = model.forecast(n_steps, inputs).reshape(columns)
+        lower, upper = (bound.reshape(columns) for bound in model.forecast_bounds(n_steps, inputs))
+        truth = None if following is None else np.reshape(following, columns)[:n_steps]
+        start += model.n_samples_seen_ - len(samples)
+        return cls(samples, forecast, (lower, upper), truth, start).plot(axes)
 
     def plot(self, axes: Sequence[Axes] | None = None) -> Self:
         """Draw on one of `axes` for each coordinate, or on a new figure."""

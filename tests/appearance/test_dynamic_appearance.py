@@ -178,4 +178,4 @@ def test_a_real_run_raises_the_alarm_and_a_continuing_walk_does_not(walks):
     for name, frames in walks.items():
         model = DynamicAppearanceModel().fit(padded(frames[:37]))
         assert model.is_consistent(padded(frames[37:57]))
-        assert not model.is_consistent(padded(runs[name.replace("walk", "run")][:20]))
+        assert not model.is_consistent(padded(runs[name.replace("walk", "run")][:24]))

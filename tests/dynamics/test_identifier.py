@@ -50,6 +50,12 @@ def test_exact_data_are_continued_exactly_at_any_scale(frequency, scale):
     assert model.is_consistent(truth[40:60])
 
 
+def test_the_papers_frequency_is_a_bin_of_the_fft():
+    model = CFDynamicsIdentifier(frequency="fft").fit(noisy(gait(range(40))))
+    assert model.frequency_ == pytest.approx(2 * np.pi * 2 / 40)
+    assert model.is_consistent(noisy(gait(range(40, 70)), seed=1))
+
+
 def test_a_ramp_is_used_only_where_the_data_drift():
     times = np.arange(75)
     walking = np.column_stack([100 + 2.0 * times, 50 + np.sin(0.5 * times)])

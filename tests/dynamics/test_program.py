@@ -59,6 +59,21 @@ def test_scs_can_be_chosen():
     )
 
 
+@pytest.mark.parametrize("seed", [1, 3])
+def test_scs_solves_data_far_above_the_noise_bound(seed):
+    outputs, design = (
+        np.random.default_rng(seed).normal(size=25),
+        Basis(25, 0, 0.7, (1,)).responses(range(25)),
+    )
+    settings = {"rho": 10 ** (1 / 25), "noise_bound": 1e-3}
+    found = minimal_gain(outputs, design, solver="scs", **settings)
+    assert (
+        found.lower_bound <= minimal_gain(outputs, design, **settings).gain == pytest.approx(found.gain, 0.01)
+    )
+    fitted = design @ found.coefficients + found.scaled_response * settings["rho"] ** -np.arange(25)
+    assert_allclose(fitted, outputs, rtol=0, atol=1.0001e-3)
+
+
 def test_worked_joint_fit():
     solution = minimal_gain([3, 1], np.ones((2, 1)), rho=1, noise_bound=0.5, tolerance=1e-6)
     assert solution.gain == pytest.approx(0.8, rel=1e-5)

@@ -56,6 +56,12 @@ def test_identifies_a_new_gait_while_tracking():
     assert 2 * np.pi / model.dynamics_.frequency_ == pytest.approx(8, rel=0.05)
 
 
+def test_learning_can_stop_after_the_first_window(walk):
+    appearance = ForecastAppearance(learning_time=0.8, keep_learning=False)
+    tracker = ManifoldTracker("person", configuration="dam", appearance=appearance, random_state=0)
+    assert tracker.fit(walk.frames[:55], walk.boxes[0]).parts_.appearance.model_.times_[-1] < 30
+
+
 def test_a_pickled_tracker_gives_the_same_track(walk):
     tracker = start("dam", walk.frames[:30], walk.boxes[0])
     restored = pickle.loads(pickle.dumps(tracker))

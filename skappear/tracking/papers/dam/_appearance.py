@@ -32,6 +32,7 @@ class ForecastAppearance(BaseEstimator):
     ----------
     model : a `DynamicAppearanceModel` to use instead of the usual one. Its fitted copy is `model_`.
     forecast : False keeps the adaptive template that stands in until the model is fitted, as a baseline.
+    keep_learning : False fixes the model once it has seen a whole window, as the paper does.
     adaptation_rate : the share of each view that the adaptive template takes in.
     learning_time : seconds that the usual model, the background and the usual score look back on.
     frames_per_fit : views collected between two fits of the model.
@@ -45,6 +46,7 @@ class ForecastAppearance(BaseEstimator):
 
     model: DynamicAppearanceModel | None = None
     forecast: bool = True
+    keep_learning: bool = True
     adaptation_rate: float = 0.15
     learning_time: float = 1.5
     frames_per_fit: int = 4
@@ -100,7 +102,8 @@ class ForecastAppearance(BaseEstimator):
         if not is_clear or scene.time < self._clear_from or index <= self._last_index:
             return
         self._last_index = index
-        if self.forecast:
+        is_full = hasattr(self.model_, "codes_") and len(self.model_.codes_) >= self.model_.window_
+        if self.forecast and (self.keep_learning or not is_full):
             self._unlearned |= self._cutter.add(scene, window, index, self.figure(scene.time).silhouette)
         if len(self._unlearned) >= self.frames_per_fit:
             self.model_.partial_fit(list(self._unlearned.values()), times=list(self._unlearned))
