@@ -1,3 +1,4 @@
+from .analysis import Tracks as Tracks
 from .appearance import DynamicAppearanceModel as DynamicAppearanceModel
 from .appearance import RBFAppearanceDecoder as RBFAppearanceDecoder
 from .dynamics import CFDynamicsIdentifier as CFDynamicsIdentifier

@@ -1,1 +1,10 @@
-"""Answers from finished tracks: refinement, stays, crossings and dwell."""
+"""Answers from finished tracks: refinement, stays, crossings, dwell and crops."""
+
+from ._collector import TrackCollector as TrackCollector
+from ._crops import CropWriter as CropWriter
+from ._crossings import Crossing as Crossing
+from ._crossings import LineCounter as LineCounter
+from ._refinement import Refinement as Refinement
+from ._stays import Stay as Stay
+from ._tracks import Tracks as Tracks
+from ._zones import Zone as Zone

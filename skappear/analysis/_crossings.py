@@ -1,0 +1,120 @@
+"""Crossings of a line, counted with hysteresis so that hovering on it counts for nothing."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._names import settled_names
+from ._table import Table, batches
+from ._zones import Anchor, anchor_points, as_points
+
+MARGIN, MAX_GAP = 0.25, 3.0
+
+
+class Crossing(NamedTuple):
+    """One passage over a line.
+
+    Attributes
+    ----------
+    time : float
+        When the track was last on the line, in seconds.
+    id : int
+    direction : {"down", "up", "right", "left"}
+        As seen in the picture: down or up over a line that is nearer level than upright.
+    name, label : as in `Stay`.
+    """
+
+    time: float
+    id: int
+    direction: str
+    name: Any = None
+    label: Any = None
+
+
+@dataclass(slots=True)
+class _Walker:
+    """A track's latest place by the line, and what it has done since it was last clear of it."""
+
+    frame: int
+    time: float
+    along: float
+    across: float
+    side: int = 0
+    passes: int = 0
+    passed_at: float = 0.0
+
+
+class LineCounter:
+    """Counts crossings as the frames come; `Tracks.crossings` describes the parameters.
+
+    Attributes
+    ----------
+    ends : ndarray of shape (2, 2)
+    counts : dict
+        The crossings so far in each of the two directions.
+    """
+
+    def __init__(
+        self, line: ArrayLike, anchor: Anchor = "centre", margin: float = MARGIN, max_gap: float = MAX_GAP
+    ) -> None:
+        rule = "A line is two different points, (x1, y1, x2, y2)"
+        self.ends = as_points(line, rule)
+        if len(self.ends) != 2 or not (self.ends[0] != self.ends[1]).any():
+            raise ValueError(f"{rule}; got {line}.")
+        if not (0 <= margin < math.inf and max_gap >= 0):
+            raise ValueError(f"margin and max_gap are 0 or more; got {margin} and {max_gap}.")
+        self.anchor, self.margin, self.max_gap = anchor, margin, max_gap
+        self._length = math.dist(*self.ends)
+        x, y = (self.ends[1] - self.ends[0]) / self._length
+        is_level = abs(x) >= abs(y)
+        self._axes = np.column_stack([(x, y), np.array([-y, x]) * np.sign(x if is_level else -y)])
+        self._directions = {1: "down", -1: "up"} if is_level else {1: "right", -1: "left"}
+        self.counts = Counter(dict.fromkeys(self._directions.values(), 0))
+        self._walkers: dict[int, _Walker] = {}
+
+    def update(
+        self, frames: ArrayLike, times: ArrayLike, ids: ArrayLike, boxes: ArrayLike
+    ) -> dict[int, Crossing]:
+        """Take in boxes ``(n, 4)``, each track's in order of time; return the crossings, by row."""
+        boxes = np.asarray(boxes, dtype=float).reshape(-1, 4)
+        along, across = ((anchor_points(boxes, self.anchor) - self.ends[0]) @ self._axes).T
+        sides = np.sign(across) * (np.abs(across) > self.margin * np.sqrt(boxes[:, 2] * boxes[:, 3]))
+        columns = np.broadcast_arrays(ids, sides.astype(int), frames, times, along, across)
+        crossings = {}
+        for row, (id, side, *place) in enumerate(zip(*(each.tolist() for each in columns), strict=True)):
+            walker = self._move(id, *place)
+            if side:
+                if side == -walker.side and walker.passes:
+                    crossings[row] = Crossing(walker.passed_at, id, self._directions[side])
+                    self.counts[self._directions[side]] += 1
+                walker.side, walker.passes = side, 0
+        return crossings
+
+    def _move(self, id: int, frame: int, time: float, along: float, across: float) -> _Walker:
+        walker = self._walkers.get(id)
+        if walker is None or (time - walker.time > self.max_gap and frame > walker.frame + 1):
+            walker = self._walkers[id] = _Walker(frame, time, along, across)
+        if (across > 0) != (walker.across > 0):
+            share = walker.across / (walker.across - across)
+            # Going round an end of the line changes sides too, but is no crossing.
+            if 0 <= walker.along + share * (along - walker.along) <= self._length:
+                walker.passes += 1 if across > 0 else -1
+                walker.passed_at = walker.time + share * (time - walker.time)
+        walker.frame, walker.time, walker.along, walker.across = frame, time, along, across
+        return walker
+
+
+def find_crossings(tracks: Table, counter: LineCounter) -> list[Crossing]:
+    """Return the crossings in order of time."""
+    crossings = []
+    for batch in batches(tracks):
+        batch = replace(batch, name=settled_names(batch))[batch.is_located]
+        columns = batch.columns
+        for row, crossing in counter.update(batch.frame, batch.time, batch.id, batch.box).items():
+            label = columns["label"][row] if "label" in columns else None
+            crossings.append(crossing._replace(name=columns["name"][row], label=label))
+    return sorted(crossings, key=lambda crossing: crossing[:2])
