@@ -6,28 +6,31 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernel import kernel
-from ..geometry import as_frame, to_bgr, to_grey
-
-# Grey levels, as the root mean square over the channels.
-_MIN_CONTRAST = 16.0
-_NOISE_MULTIPLE = 4.0
-# A shadow keeps at least this share of the light, and changes the hue by less than this share.
-_SHADOW_DEPTH = 0.7
-_SHADOW_TINT = 0.04
+from .._validation import check_positive
+from ..geometry import as_frame, to_bgr
+from . import _pixels
 
 _LEARNING_SECONDS = 3.0
-# Whatever stands still this long, such as a parked car, becomes background.
-_ABSORB_SECONDS = 60.0
+# What stands still this long becomes background: something wide, such as a parked car, and something
+# that could be a person.
+_ABSORB_SECONDS = (60.0, 900.0)
 # A still patch is examined after this long; it is a ghost if its outline is this much stronger in
 # the background than in the frame.
 _GHOST_SECONDS = 0.25
 _GHOST_EDGE_RATIO = 1.2
-# More foreground than this means that the lights or the camera changed.
-_MAX_FOREGROUND = 0.7
+# A blob whose outline changes the light by less than this share is a pool of light or shade.
+_LEAST_OUTLINE = 0.12
+# The view has changed if this share of the picture or of its edges is foreground, if slivers line
+# this share of its edges, or if its light or colour has changed by this factor.
+# It must then hold for this long before it is trusted.
+_MAX_FOREGROUND = 0.6
+_MAX_SLIVERS = 0.08
+_MAX_CHANGE = 2.0
+_SETTLING_SECONDS = 1.0
 
 _SPECK = np.ones((2, 2), np.uint8)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
+_LIMB = np.ones((5, 5), np.uint8)
 # Taller than wide: it joins a person's parts sooner than two people.
 _GAP = np.ones((5, 3), np.uint8)
 
@@ -37,156 +40,142 @@ def foreground_mask(frame: ArrayLike, background: ArrayLike) -> np.ndarray:
 
     Both are grey or BGR images of one size; the result is boolean, ``(h, w)``.
     """
-    image, empty = to_bgr(as_frame(frame)), to_bgr(as_frame(background)).astype(np.float32)
-    _check_same_size(image, empty)
-    noise = np.zeros(image.shape[:2], np.float32)
-    return _clean(_subtract(image, empty, noise, _exposure(image, empty))).view(bool)
+    image, empty = _planes(frame), _planes(background).astype(np.float32)
+    if image.shape != empty.shape:
+        raise ValueError(f"The frame's shape is {image.shape[1:]}, the background's {empty.shape[1:]}.")
+    noise, (exposure, _) = np.zeros(image.shape[1:], np.float32), _pixels.compare_light(image, empty)
+    return _clean(_pixels.subtract(image, empty, noise, exposure)).view(bool)
 
 
 class BackgroundModel:
     """The empty scene before a still camera, learned as frames arrive.
 
-    Foreground is not learned, so someone who stops stays foreground for a minute. Someone who was in
-    the first frame leaves a ghost on moving, which is known by its outline and erased.
+    Foreground is not learned, so someone who stops stays foreground for a quarter of an hour. Someone who
+    was in the first frame leaves a ghost on moving, which is known by its outline and erased. So is a pool
+    of light. When the whole view changes it starts again.
+
+    Parameters
+    ----------
+    frame_rate : float
+        Calls of `update` a second.
+
+    Attributes
+    ----------
+    is_settled : bool
+        False while the camera moves, and for a second after the view has changed. Masks are then empty.
+
+    Examples
+    --------
+    >>> model, frame = BackgroundModel(), np.full((60, 80), 200, np.uint8)
+    >>> int(model.update(frame).sum())
+    0
+    >>> frame[20:50, 30:40] = 40
+    >>> int(model.update(frame).sum())
+    300
     """
 
     def __init__(self, frame_rate: float = 25.0) -> None:
+        check_positive(frame_rate, "frame_rate")
         self.frame_rate = frame_rate
-        self._n_frames = 0
-        self._previous = np.zeros((0, 0, 3), np.uint8)
+        self.is_settled = True
+        self._n_frames, self._settling, self._was_shaken = 0, 0.0, False
 
-    def update(self, frame: ArrayLike) -> np.ndarray:
-        """Return the boolean foreground mask ``(h, w)`` of a grey or BGR frame, and learn from it."""
-        image = to_bgr(as_frame(frame))
+    def update(self, frame: ArrayLike, is_still: bool = True) -> np.ndarray:
+        """Find a frame's foreground, and learn from the rest.
+
+        Parameters
+        ----------
+        frame : ndarray
+            uint8, grey or BGR. Its size may change.
+        is_still : bool
+            Pass False if the camera is known to move. The frame is then skipped.
+
+        Returns
+        -------
+        ndarray of bool, (h, w)
+        """
+        image, step = _planes(frame), 1 / self.frame_rate
+        if not is_still:
+            self.is_settled, self._was_shaken = False, True
+            return np.zeros(image.shape[1:], bool)
         if self._n_frames == 0:
             self._restart(image)
-        _check_same_size(image, self._mean)
-        exposure = _exposure(image, self._mean)
-        mask = _clean(_subtract(image, self._mean, self._noise, exposure))
-        if cv2.countNonZero(mask) > _MAX_FOREGROUND * mask.size:
+        elif image.shape != self._mean.shape:
+            self._resize(image)
+        exposure, colour = _pixels.compare_light(image, self._mean)
+        mask = _clean(_pixels.subtract(image, self._mean, self._noise, exposure))
+        self._settling -= step
+        if self._has_changed(mask, exposure, colour):
             self._restart(image)
-            mask[:] = 0
+            self._settling, exposure, mask[:] = _SETTLING_SECONDS, 1.0, 0
         self._n_frames += 1
-        step = 1 / self.frame_rate
+        _pixels.time_stillness(image, self._previous, mask, self._still, step)
+        self._erase_light(image, mask)
+        if self._n_frames % math.ceil(_GHOST_SECONDS / 2 / step) == 0:
+            self._erase_still(image, mask)
         rate = max(1 - math.exp(-step / _LEARNING_SECONDS), 1 / (self._n_frames + 1))
-        halo = cv2.dilate(mask, _NEIGHBOURS)
-        _learn(image, self._previous, halo, self._mean, self._noise, self._still, exposure, rate, step)
-        self._previous = image.copy()
-        self._erase_ghosts(image, mask)
-        return mask.view(bool)
+        _pixels.learn(image, cv2.dilate(mask, _NEIGHBOURS), self._mean, self._noise, exposure, rate)
+        self._previous, self.is_settled, self._was_shaken = image, self._settling <= 0, False
+        return mask.view(bool) if self.is_settled else np.zeros(mask.shape, bool)
 
     def _restart(self, image: np.ndarray) -> None:
-        self._n_frames = 0
-        self._mean = image.astype(np.float32)
-        self._noise = np.zeros(image.shape[:2], np.float32)
-        self._still = np.zeros(image.shape[:2], np.float32)
-        self._previous = image
+        self._n_frames, self._previous, self._mean = 0, image, image.astype(np.float32)
+        self._noise, self._still = np.zeros((2, *image.shape[1:]), np.float32)
 
-    def _erase_ghosts(self, image: np.ndarray, mask: np.ndarray) -> None:
-        still = (self._still >= _GHOST_SECONDS).view(np.uint8) & mask
-        if not cv2.countNonZero(still):
-            return
-        n_patches, patches = cv2.connectedComponents(cv2.dilate(still, _NEIGHBOURS))
-        seen, stored = _edges(image), _edges(cv2.convertScaleAbs(self._mean))
-        ghosts = _find_ghosts(patches, n_patches, still, mask, seen, stored)
-        if ghosts.any():
-            ghost = ghosts[np.asarray(patches, np.intp)] & (still >= mask)
-            self._mean[ghost], mask[ghost] = image[ghost], 0
+    def _resize(self, image: np.ndarray) -> None:
+        planes = np.array(
+            [cv2.resize(p, image.shape[:0:-1]) for p in (*self._mean, self._noise, self._still)]
+        )
+        self._previous, self._mean, self._noise, self._still = image, planes[:3], planes[3], planes[4]
+
+    def _has_changed(self, mask: np.ndarray, exposure: float, colour: float) -> bool:
+        area, edges = _shares(self._mean, mask)
+        # A slight move of the camera lines the edges with slivers, while people are solid.
+        thin_area, thin_edges = _shares(
+            self._mean, cv2.subtract(mask, cv2.dilate(cv2.erode(mask, _LIMB), _LIMB))
+        )
+        # A camera that was moving a moment ago gets no benefit of the doubt.
+        most = _MAX_FOREGROUND / (2 if self._was_shaken or self._settling > 0 else 1)
+        return (
+            area > most
+            or (edges > most and area > most / 2)
+            or thin_edges - thin_area > _MAX_SLIVERS
+            or max(exposure, 1 / exposure, colour, 1 / colour) > _MAX_CHANGE
+        )
+
+    def _erase_light(self, image: np.ndarray, mask: np.ndarray) -> None:
+        labels, blobs = find_blobs(mask)
+        clear, _, _, step = _pixels.measure_outlines(labels, blobs, mask, image, self._mean).T
+        _pixels.absorb(labels, blobs, (clear > 0) & (step < _LEAST_OUTLINE), image, self._mean, mask)
+
+    def _erase_still(self, image: np.ndarray, mask: np.ndarray) -> None:
+        """Erase ghosts, and whatever has stood for too long."""
+        labels, patches = find_blobs((self._still >= _GHOST_SECONDS).view(np.uint8) & mask)
+        clear, seen, stored, _ = _pixels.measure_outlines(labels, patches, mask, image, self._mean).T
+        # Where the rim is moving foreground an edge says nothing, so most of it must be clear.
+        chosen = (clear >= 0.5) & (stored > _GHOST_EDGE_RATIO * seen)
+        if self._still.max() > _ABSORB_SECONDS[0]:
+            seconds = np.bincount(labels.ravel(), self._still.ravel())[1:] / patches[:, 4]
+            chosen |= seconds > np.where(patches[:, 2] > patches[:, 3], *_ABSORB_SECONDS)
+        _pixels.absorb(labels, patches, chosen, image, self._mean, mask)
 
 
-def _check_same_size(image: np.ndarray, background: np.ndarray) -> None:
-    if image.shape != background.shape:
-        raise ValueError(f"The frame's shape is {image.shape[:2]}, the background's {background.shape[:2]}.")
+def find_blobs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return an image of labels, and x, y, w, h, area and the sum of the columns of each label from 1."""
+    n_labels, labels = cv2.connectedComponents(mask)
+    return labels, _pixels.measure_blobs(labels, n_labels)
 
 
-def _exposure(image: np.ndarray, background: np.ndarray) -> float:
-    """Return how much brighter the whole frame is than the background."""
-    ratios = (image[::16, ::16, 1] + 1.0) / (background[::16, ::16, 1] + 1.0)
-    return float(np.median(ratios))
+def _shares(background: np.ndarray, mask: np.ndarray) -> tuple[float, float]:
+    """Return the shares of the picture and of the background's edges that `mask` covers."""
+    return cv2.countNonZero(mask) / mask.size, _pixels.share_of_edges(background, mask)
 
 
-def _edges(image: np.ndarray) -> np.ndarray:
-    return cv2.morphologyEx(to_grey(image), cv2.MORPH_GRADIENT, _NEIGHBOURS)
+def _planes(frame: ArrayLike) -> np.ndarray:
+    return np.array(cv2.split(to_bgr(as_frame(frame))))
 
 
 def _clean(mask: np.ndarray) -> np.ndarray:
     # An even kernel has no centre, so its two passes take opposite anchors to stay in place.
     opened = cv2.dilate(cv2.erode(mask, _SPECK, anchor=(0, 0)), _SPECK, anchor=(1, 1))
     return cv2.morphologyEx(opened, cv2.MORPH_CLOSE, _GAP)
-
-
-@kernel
-def _subtract(image: np.ndarray, mean: np.ndarray, noise: np.ndarray, exposure: float) -> np.ndarray:
-    """Return 1 where a pixel is neither background nor its shadow; `noise` is a variance."""
-    rows, columns = noise.shape
-    mask = np.zeros((rows, columns), np.uint8)
-    for y in range(rows):
-        for x in range(columns):
-            seen = stored = shared = 0.0
-            for channel in range(3):
-                pixel, expected = float(image[y, x, channel]), exposure * mean[y, x, channel]
-                seen += pixel * pixel
-                stored += expected * expected
-                shared += pixel * expected
-            if (seen - 2 * shared + stored) / 3 > max(_MIN_CONTRAST**2, _NOISE_MULTIPLE**2 * noise[y, x]):
-                dimmed = _SHADOW_DEPTH * stored < shared < stored
-                same_hue = shared * shared > (1 - _SHADOW_TINT**2) * seen * stored
-                mask[y, x] = not (dimmed and same_hue)
-    return mask
-
-
-@kernel
-def _find_ghosts(
-    patches: np.ndarray,
-    n_patches: int,
-    still: np.ndarray,
-    mask: np.ndarray,
-    seen: np.ndarray,
-    stored: np.ndarray,
-) -> np.ndarray:
-    """Return whether each labelled patch, `still` pixels and their rim, has its outline in the background.
-
-    `seen` and `stored` are the strengths of edges in the frame and in the background.
-    """
-    excess, clear = np.zeros(n_patches), np.zeros(n_patches)
-    for y in range(patches.shape[0]):
-        for x in range(patches.shape[1]):
-            patch = patches[y, x]
-            if patch and not still[y, x]:
-                # Where the rim is moving foreground an edge says nothing, so most of it must be clear.
-                clear[patch] += -1 if mask[y, x] else 1
-                if not mask[y, x]:
-                    excess[patch] += stored[y, x] - _GHOST_EDGE_RATIO * seen[y, x]
-    return (excess > 0) & (clear >= 0)
-
-
-@kernel
-def _learn(
-    image: np.ndarray,
-    previous: np.ndarray,
-    mask: np.ndarray,
-    mean: np.ndarray,
-    noise: np.ndarray,
-    still: np.ndarray,
-    exposure: float,
-    rate: float,
-    step: float,
-) -> None:
-    """Blend background pixels into `mean` and `noise`, and time how long the others have been `still`."""
-    for y in range(mask.shape[0]):
-        for x in range(mask.shape[1]):
-            change = 0.0
-            if mask[y, x]:
-                for channel in range(3):
-                    change += (float(image[y, x, channel]) - float(previous[y, x, channel])) ** 2
-                    mean[y, x, channel] *= 1 + rate * (exposure - 1)
-                still[y, x] = still[y, x] + step if change / 3 < _MIN_CONTRAST**2 else 0.0
-                if still[y, x] > _ABSORB_SECONDS:
-                    for channel in range(3):
-                        mean[y, x, channel] = image[y, x, channel]
-            else:
-                for channel in range(3):
-                    change += (image[y, x, channel] - exposure * mean[y, x, channel]) ** 2
-                    mean[y, x, channel] += rate * (image[y, x, channel] - mean[y, x, channel])
-                noise[y, x] += rate * (min(change / 3, _MIN_CONTRAST**2) - noise[y, x])
-                still[y, x] = 0.0

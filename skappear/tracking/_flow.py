@@ -15,6 +15,8 @@ _SIDE = 8
 GRID = np.mgrid[8:89:11.4, 8:65:11.2].reshape(2, -1).T.round()
 # A patch's variance that noise alone could give, in grey levels squared.
 _NOISE = 1.0
+# A patch that travels less than this in about a second is still.
+_DEAD_BAND = 0.15
 
 View = tuple[np.ndarray, ...]
 
@@ -26,100 +28,133 @@ def pyramid(grey: np.ndarray) -> View:
     return fine, middle, cv2.resize(middle, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
-def follow(before: View, after: View, enough: float = 0.5) -> tuple[np.ndarray, float]:
+def follow(
+    before: View, after: View, enough: float = 0.4, guess: tuple[float, float] | None = None
+) -> tuple[np.ndarray, float]:
     """Follow the patches of `GRID`, and say from 0 to 1 how alike the views are once they are aligned.
 
     A patch's row holds its flow (2), how well it matched, how much texture it has, and its structure
-    tensor (3). If the likeness is not `enough`, a shift beyond the pyramid's reach is looked for.
+    tensor (3). A good `guess` of the shift spares the pyramid's upper levels. If the likeness is not
+    `enough`, shifts beyond their reach are tried.
     """
-    found = _match_patches(before, after, 0.0, 0.0)
-    if found[1] >= enough:
+    if guess is not None and (found := _match_patches(before, after, *guess, 1))[1] > 0.8:
         return found
-    taper = cv2.createHanningWindow(before[1].shape[::-1], cv2.CV_32F)
-    (dx, dy), _ = cv2.phaseCorrelate(*((view[1] - view[1].mean()) * taper for view in (before, after)))
-    return max(found, _match_patches(before, after, 2 * dx, 2 * dy), key=lambda result: result[1])
+    if (found := _match_patches(before, after, 0.0, 0.0, 3))[1] >= enough:
+        return found
+    jumps = ((-16.0, 0.0), (16.0, 0.0), (-30.0, 0.0), (30.0, 0.0), (0.0, -14.0), (0.0, 14.0))
+    return max(
+        found, *(_match_patches(before, after, *jump, 3) for jump in jumps), key=lambda result: result[1]
+    )
 
 
 @kernel
-def _align(before: np.ndarray, after: np.ndarray, x: float, y: float, row: np.ndarray) -> None:
+def _align(
+    before: np.ndarray, after: np.ndarray, x: float, y: float, row: np.ndarray, work: np.ndarray
+) -> None:
     """Refine the flow in ``row[:2]`` of the patch around `x`, `y`, and fill in the rest of the row."""
-    height, width = before.shape
-    n = _SIDE * _SIDE
+    (height, width), n, zero = before.shape, np.float32(_SIDE * _SIDE), np.float32(0)
     left = min(max(int(x) - _SIDE // 2, 1), width - _SIDE - 1)
     top = min(max(int(y) - _SIDE // 2, 1), height - _SIDE - 1)
-    basis, patch = np.empty((3, n), np.float32), np.empty(n, np.float32)
-    for i in range(_SIDE):
-        above, line, below = (
-            before[top + i - 1, left:],
-            before[top + i, left - 1 :],
-            before[top + i + 1, left:],
-        )
-        for j in range(_SIDE):
-            k = i * _SIDE + j
-            basis[0, k], basis[1, k], basis[2, k] = line[j + 1], line[j + 2] - line[j], below[j] - above[j]
-    for plane in basis:
-        plane -= plane.sum() / np.float32(n)
-    tt = tx = ty = xx = xy = yy = np.float32(0)
-    for k in range(n):
-        t, gx, gy = basis[0, k], basis[1, k], basis[2, k]
-        tt, tx, ty, xx, xy, yy = (
-            tt + t * t,
-            tx + t * gx,
-            ty + t * gy,
-            xx + gx * gx,
-            xy + gx * gy,
-            yy + gy * gy,
-        )
+    # Unsigned indices spare numba its test for negative ones, so that the loops vectorise.
+    one, side, stride = np.uint64(1), np.uint64(_SIDE), np.uint64(width)
+    old, new, area = before.ravel(), after.ravel(), _SIDE * _SIDE
+    for i in range(side):
+        for j in range(side):
+            at, k = np.uint64(top * width + left) + i * stride + j, i * side + j
+            work[0, k], work[1, k] = old[at], old[at + one] - old[at - one]
+            work[2, k] = old[at + stride] - old[at - stride]
+    st = sx = sy = tt = tx = ty = xx = xy = yy = zero
+    for k in range(area):
+        st, sx, sy = st + work[0, k], sx + work[1, k], sy + work[2, k]
+    for k in range(area):
+        t, gx, gy = work[0, k] - st / n, work[1, k] - sx / n, work[2, k] - sy / n
+        work[0, k], work[1, k], work[2, k] = t, gx, gy
+        tt, tx, ty = tt + t * t, tx + t * gx, ty + t * gy
+        xx, xy, yy = xx + gx * gx, xy + gx * gy, yy + gy * gy
     damping = n * _NOISE + 0.01 * (xx + yy)
+    scale = 2 / ((xx + damping) * (yy + damping) - xy * xy)
     for _ in range(5):
         u = min(max(left + row[0], 0.0), width - _SIDE - 1e-3)
         v = min(max(top + row[1], 0.0), height - _SIDE - 1e-3)
-        a, b = np.float32(u % 1), np.float32(v % 1)
-        for i in range(_SIDE):
-            upper, lower = after[int(v) + i, int(u) :], after[int(v) + i + 1, int(u) :]
-            for j in range(_SIDE):
-                p, q = upper[j] + a * (upper[j + 1] - upper[j]), lower[j] + a * (lower[j + 1] - lower[j])
-                patch[i * _SIDE + j] = p + b * (q - p)
-        mean, pp = patch.sum() / np.float32(n), np.float32(0)
-        pt = px = py = np.float32(0)
-        for k in range(n):
-            p = patch[k] - mean
-            pp, pt, px, py = pp + p * p, pt + p * basis[0, k], px + p * basis[1, k], py + p * basis[2, k]
+        a, b = np.float32(u - int(u)), np.float32(v - int(v))
+        for i in range(side):
+            for j in range(side):
+                at = np.uint64(int(v) * width + int(u)) + i * stride + j
+                upper = new[at] + a * (new[at + one] - new[at])
+                lower = new[at + stride] + a * (new[at + stride + one] - new[at + stride])
+                work[3, i * side + j] = upper + b * (lower - upper)
+        sp = pp = pt = px = py = zero
+        for k in range(area):
+            p = work[3, k] - st / n
+            sp, pp, pt, px, py = (
+                sp + p,
+                pp + p * p,
+                pt + p * work[0, k],
+                px + p * work[1, k],
+                py + p * work[2, k],
+            )
+        pp = max(pp - sp * sp / n, zero)
         gain = np.sqrt((tt + 1e-3) / (pp + 1e-3))
         ex, ey = tx - gain * px, ty - gain * py
-        scale = 2 / ((xx + damping) * (yy + damping) - xy * xy)
         du, dv = scale * ((yy + damping) * ex - xy * ey), scale * ((xx + damping) * ey - xy * ex)
-        row[0] += min(max(du, -2.0), 2.0)
-        row[1] += min(max(dv, -2.0), 2.0)
+        row[0], row[1] = row[0] + min(max(du, -2.0), 2.0), row[1] + min(max(dv, -2.0), 2.0)
         if du * du + dv * dv < 1e-3:
             break
     inside = abs(u - left - row[0]) < 1 and abs(v - top - row[1]) < 1
     total = xx + yy + 4 * damping
-    row[2] = inside * max(pt / np.sqrt(tt * pp + 1e-3), 0.0) ** 4
+    row[2] = inside * min(max(pt / np.sqrt(tt * pp + 1), 0.0), 1.0) ** 4
     row[3] = min(tt, pp) / (min(tt, pp) + 10 * n * _NOISE)
     row[4], row[5], row[6] = xx / total, xy / total, yy / total
 
 
 @kernel
-def _match_patches(before: View, after: View, dx: float, dy: float) -> tuple[np.ndarray, float]:
-    rows = np.zeros((len(GRID), 7))
+def _match_patches(
+    before: View, after: View, dx: float, dy: float, n_levels: int
+) -> tuple[np.ndarray, float]:
+    rows, work = np.zeros((len(GRID), 7)), np.empty((4, _SIDE * _SIDE), np.float32)
     # With no texture to say otherwise, two views are alike.
     matched = texture = 0.3
     for i, row in enumerate(rows):
-        row[0], row[1] = dx / 8, dy / 8
-        for level in (2, 1, 0):
+        row[0], row[1] = dx / 2**n_levels, dy / 2**n_levels
+        for level in range(n_levels - 1, -1, -1):
             row[0], row[1] = 2 * row[0], 2 * row[1]
-            _align(before[level], after[level], GRID[i, 0] / 2**level, GRID[i, 1] / 2**level, row)
+            _align(before[level], after[level], GRID[i, 0] / 2**level, GRID[i, 1] / 2**level, row, work)
         matched, texture = matched + row[2] * row[3], texture + row[3]
     return rows, matched / texture
 
 
 @kernel
-def fit_motion(rows: np.ndarray, weights: np.ndarray, aspect: float) -> tuple[np.ndarray, float]:
+def discount(rows: np.ndarray, windows: np.ndarray) -> None:
+    """Let the patches inside `windows` count only where there is hardly anything else."""
+    for i in range(len(rows)):
+        for x, y, w, h in windows:
+            if abs(GRID[i, 0] - x) < (w + _SIDE / 2) / 2 and abs(GRID[i, 1] - y) < (h + _SIDE / 2) / 2:
+                rows[i, 2] *= 0.03
+                break
+
+
+@kernel
+def add_travel(travel: np.ndarray, rows: np.ndarray, memory: float) -> tuple[np.ndarray, float, float]:
+    """Return each patch's recent travel with this flow, and the weights of the still and of the moving."""
+    travel, still, moving = memory * travel, 0.0, 0.0
+    for i, (dx, dy, match, _, xx, xy, yy) in enumerate(rows):
+        travel[i, 0], travel[i, 1] = travel[i, 0] + match * dx, travel[i, 1] + match * dy
+        excess = np.hypot(travel[i, 0], travel[i, 1]) / _DEAD_BAND
+        # An edge cannot tell whether it slides along itself.
+        weight = 4 * match * (xx * yy - xy * xy)
+        still, moving = still + weight * (excess < 1), moving + weight * (excess >= 1)
+        # Capped, so that a patch counts as still again soon after someone has passed.
+        travel[i] /= max(excess / 1.25, 1.0)
+    return travel, still, moving
+
+
+@kernel
+def fit_motion(rows: np.ndarray, aspect: float) -> tuple[np.ndarray, float]:
     """Return the similarity that most patches follow, and the weight of those that do.
 
     It is the shift of the centre, then zoom and roll, in flow pixels that are `aspect` times as high as wide.
     """
+    weights = rows[:, 2]
     good = weights > 0.5 * weights.max()
     motion, support = np.zeros(4), 0.0
     if not good.any():

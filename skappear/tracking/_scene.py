@@ -10,12 +10,15 @@ from numpy.typing import ArrayLike
 from .._validation import check_time
 from ..geometry import as_frame, to_bgr, to_grey
 from ._cuts import Shot
-from ._flow import FLOW_SIZE, GRID, View, fit_motion, follow, pyramid
+from ._flow import FLOW_SIZE, GRID, View, add_travel, discount, fit_motion, follow, pyramid
 
 # Width and height in pixels, whatever the frame's shape.
 THUMBNAIL = (192, 144)
-# In flow pixels over the last second or so. Less is noise.
-_DEAD_BAND = 0.15
+# The camera comes to rest when this share of the picture's corners does, since people may fill the rest.
+# It stays so down to half of that.
+_STILL_SHARE = 0.3
+# In patches with strong corners.
+_LEAST_SUPPORT = 0.5
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,8 @@ class Camera:
         self._shape: tuple[int, ...] = ()
         self._view: View = ()
         self._shot = Shot()
-        self._motion = self._travel = self._owed = np.zeros(4)
+        self._shift, self._is_still = np.zeros(2), True
+        self._travel = self._owed = np.zeros(GRID.shape)
 
     def see(self, frame: ArrayLike, time: float | None = None, ignore: ArrayLike | None = None) -> Scene:
         """Return the next scene. A bad frame or time raises before anything changes.
@@ -76,32 +80,44 @@ class Camera:
         image = to_grey(image) if len(before) == 2 else to_bgr(image)
         thumbnail = cv2.resize(image, THUMBNAIL, interpolation=cv2.INTER_LINEAR)
         view = pyramid(to_grey(thumbnail))
-        pixel = before[1] / FLOW_SIZE[0], before[0] / FLOW_SIZE[1]
-        rows, likeness = follow(self._view or view, view)
+        pixel = np.divide(before[1::-1], FLOW_SIZE)
+        patches, likeness = follow(self._view or view, view, guess=tuple((self._shift / pixel).tolist()))
         shot, cut = self._shot.after(view, likeness)
-        weights = rows[:, 2]
         if ignore is not None:
-            windows = np.reshape(ignore, (-1, 1, 5))
-            weights[(np.abs(GRID * pixel - windows[..., :2]) < windows[..., 2:4] / 2).all(2).any(0)] *= 0.05
-        motion, support = fit_motion(rows, weights, pixel[1] / pixel[0])
-        motion *= support > 1 and not cut
-        jerk = math.dist(motion[:2] * pixel, self._motion[:2] * pixel)
-        moved = self._beyond_noise(motion, 0.0 if self._time is None else time - self._time)
-        self._time, self._shape, self._view, self._motion = float(time), image.shape, view, motion
-        self._shot = shot
-        warp = _warp(moved, before, image.shape)
-        return Scene(
-            image, self._time, to_bgr(thumbnail), warp, jerk, not moved.any(), cut, before != image.shape
+            discount(patches, np.asarray(ignore, dtype=float).reshape(-1, 5)[:, :4] / np.tile(pixel, 2))
+        if cut:
+            self._travel = self._owed = np.zeros(GRID.shape)
+            self._is_still, motion, doubt = False, np.zeros(4), 0.0
+        else:
+            motion, doubt = self._measure(patches, time - (time if self._time is None else self._time), pixel)
+        shift = motion[:2] * pixel
+        jerk = max(math.dist(shift, self._shift), doubt)
+        self._time, self._shape, self._view, self._shot, self._shift = (
+            float(time),
+            image.shape,
+            view,
+            shot,
+            shift,
         )
+        warp, resized = _warp(motion, before, image.shape), before != image.shape
+        return Scene(image, self._time, to_bgr(thumbnail), warp, jerk, self._is_still, cut, resized)
 
-    def _beyond_noise(self, motion: np.ndarray, seconds: float) -> np.ndarray:
-        """Hold small motions back until they add up, as a slow pan's do and noise does not."""
+    def _measure(self, patches: np.ndarray, seconds: float, pixel: np.ndarray) -> tuple[np.ndarray, float]:
+        """Return the camera's motion, and the doubt in pixels if it could not be measured.
+
+        While the camera seems still, flow is held back until it adds up, as a slow pan's does.
+        """
         memory = math.exp(-seconds)
-        travel, owed = memory * self._travel + motion, memory * self._owed + motion
-        dx, dy, zoom, roll = travel.tolist()
-        excess = (math.hypot(dx, dy) + math.hypot(zoom, roll) * FLOW_SIZE[0] / 3) / _DEAD_BAND
-        self._travel, self._owed = travel / max(excess / 2, 1), owed * (excess < 1)
-        return owed - self._owed
+        self._travel, still, moving = add_travel(self._travel, patches, memory)
+        if still + moving > _LEAST_SUPPORT:
+            self._is_still = still / (still + moving) > _STILL_SHARE / (1 + self._is_still)
+        patches[:, :2] += memory * self._owed
+        self._owed = patches[:, :2] * self._is_still
+        motion, support = (np.zeros(4), still) if self._is_still else fit_motion(patches, pixel[1] / pixel[0])
+        if support > _LEAST_SUPPORT:
+            return motion, 0.0
+        coasting = np.r_[self._shift / pixel / 2, 0, 0] * (not self._is_still)
+        return coasting, math.hypot(*self._shift) + pixel[0]
 
 
 def _warp(motion: np.ndarray, before: tuple[int, ...], after: tuple[int, ...]) -> np.ndarray:
