@@ -7,7 +7,7 @@ DEFAULT_TIMEOUT = 15.0
 _SCHEMES = "(?:https?|rtsps?)"
 _ADDRESS = re.compile(rf"{_SCHEMES}://", re.IGNORECASE)
 # A path has one slash where the address had two, and people leave any character in a password unescaped.
-_LOGIN = re.compile(rf"\b({_SCHEMES}:[/\\]+).*@", re.IGNORECASE)
+_LOGIN = re.compile(r"\b([a-z][a-z0-9+]+:[/\\]+).*@", re.IGNORECASE)
 # Cameras also take their login as parameters, after a question mark or in the path itself.
 _PARAMETERS = re.compile(rf"\b({_SCHEMES}:[/\\]+[^\s?=]*)[?=]\S*", re.IGNORECASE)
 

@@ -1,10 +1,17 @@
 """The one decorator for compiled loops."""
 
 import contextlib
+import functools
+import pickle
+import zlib
 from collections.abc import Callable
-from typing import TypeVar, cast
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.serialize import dumps
+from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -17,5 +24,49 @@ def kernel(function: Function) -> Function:
     compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
     # With neither the install nor the home folder writable it cannot be kept, which only costs time.
     with contextlib.suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return cast(Function, compiled)
+
+
+class _Cache(FunctionCache):
+    """numba's cache, such that one that is stale, damaged or unwritable costs only a compile."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        # numba watches only the kernel's own file, though its code holds that of the kernels it calls.
+        return super()._index_key(signature, codegen), _fingerprint(self._py_func)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        try:
+            key = self._index_key(signature, context.codegen())
+            saved_key, checksum, code = self._cache_file.load(key) or (None, 0, b"")
+            is_sound = saved_key == key and checksum == zlib.crc32(code)
+            return self._impl.rebuild(context, pickle.loads(code)) if is_sound else None
+        except Exception:  # Unpickling damaged bytes raises a dozen kinds.
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if self._impl.check_cachable(compiled):
+            with contextlib.suppress(Exception):
+                key, code = self._index_key(signature, compiled.codegen), dumps(self._impl.reduce(compiled))
+                self._impl.locator.ensure_cache_path()
+                # Damaged machine code would crash, and a failed write leaves an older entry under this name.
+                self._cache_file.save(key, (key, zlib.crc32(code), code))
+
+
+def _fingerprint(function: Any) -> tuple[int, ...]:
+    """Return checksums of this file, and of the files of `function` and of the kernels that it can reach."""
+    files, waiting = {__file__}, [function]
+    while waiting:
+        caller = waiting.pop()
+        if caller.__code__.co_filename not in files:
+            files.add(caller.__code__.co_filename)
+            waiting += [each.py_func for each in caller.__globals__.values() if is_jitted(each)]
+    return tuple(sorted(map(_checksum, files)))
+
+
+@functools.cache
+def _checksum(file: str) -> int:
+    return zlib.crc32(Path(file).read_bytes())

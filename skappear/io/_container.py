@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 import av
@@ -26,10 +27,13 @@ _NETWORK_OPTIONS = {"rtsp_flags": "prefer_tcp", "reconnect": "1", "analyzedurati
 # Cover art, previews, and the tiles of a photo.
 _NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.dependent
 _THUMBNAIL_AREA = 1 / 4
-# A download of unknown size is a recording if, in so many seconds, it ends or gives so many frames.
+# A download of unknown size is a recording if, in so many seconds, it outruns the clock to its end, or
+# gives so many frames.
 _TRIAL_SECONDS, _MOST_BUFFERED_FRAMES = 1.0, 750
-# More unused bytes than this between two packets were skipped as damaged.
-_LONGEST_PACKET_HEADER = 256
+# A packet that is not this many bytes after the end of the last was found by a search past damage.
+_HEADER_SIZES = range(-8, 80)
+_AVI_HEADER = 8
+_TS_SYNC, _GIF_END = 0x47, b"\0;"
 
 
 class Container:
@@ -64,7 +68,7 @@ class Container:
             for stream in self._input.streams:
                 if self.format == "hls" and stream not in (self.video, self.audio):
                     stream.discard = Discard.all  # Other qualities would be downloaded too.
-            self.failure: av.FFmpegError | None = None
+            self._has_failed = False
             self._reached, self._is_exhausted = 0.0, False
             self._packets, self._arrival_rate = self._demux(), 0.0
             self.is_live = is_address(location) and self._seems_live()
@@ -78,24 +82,46 @@ class Container:
 
     def packets(self) -> Iterator[tuple[av.Packet, bool]]:
         """Yield each packet of any stream, and whether there is damage in it or just before it."""
-        has_no_index = self.format.startswith(("matroska", "flv"))
-        end = math.inf
+        start, end, indexed = 0, 0, dict[int, int]()
         for packet in self._packets:
             is_damaged = packet.is_corrupt
-            if has_no_index and packet.pos is not None:
-                is_damaged |= packet.pos - end > _LONGEST_PACKET_HEADER
+            # These formats' readers pass over damage without a word, so only the bytes tell.
+            if self.format.startswith(("matroska", "flv", "avi")) and packet.pos is not None:
+                # Packets of sound may share one block.
+                has_skipped = 0 < start != packet.pos and packet.pos - end not in _HEADER_SIZES
                 size = packet.size + sum(extra.data_size for extra in packet.iter_sidedata())
-                end = size + (packet.pos if math.isinf(end) else max(packet.pos, end))
+                start, end = packet.pos, size + (end if packet.pos == start else packet.pos)
+                if self.format != "avi":
+                    is_damaged |= has_skipped
+                elif has_skipped and not indexed:
+                    indexed = {entry.pos + _AVI_HEADER: entry.timestamp for entry in self.video.index_entries}
+                # An AVI's times are a count of the packets read, and its index has the true ones.
+                if packet.pos in indexed and packet.dts != indexed[packet.pos]:
+                    packet.dts, is_damaged = indexed[packet.pos], is_damaged or has_skipped
+            self._note_reach(packet)
             yield packet, is_damaged
+
+    def _note_reach(self, packet: av.Packet) -> None:
+        stamps = [stamp for stamp in (packet.dts, packet.pts) if stamp is not None]
+        # Without a frame count there is only the file's duration, which may be that of its sound.
+        if stamps and (packet.stream is self.video or not self.video.frames):
+            self._reached = max(
+                self._reached, float((max(stamps) + (packet.duration or 0)) * packet.time_base)
+            )
 
     @property
     def is_short(self) -> bool:
         """Whether the packets, now all read, stop before the container's own end."""
-        if self.failure is not None:
+        # FFmpeg takes the end of any download of unknown size for a failure.
+        if self._has_failed and self._has_size():
             return True
-        if self.format == "mpegts":
-            size = self._input.size
-            return size is not None and size > 0 and all(size % length for length in (188, 192, 204))
+        if self.format in ("mpegts", "gif") and (path := Path(self._input.name)).is_file():
+            with path.open("rb") as file:
+                file.seek(max(path.stat().st_size - 204, 0))
+                tail = file.read().rjust(204)
+            if self.format == "gif":
+                return not tail.rstrip(b"\0\r\n").endswith(_GIF_END)
+            return _TS_SYNC not in (tail[-188], tail[-204])
         if self.is_transport or not self.is_stamped:
             return False
         # An AVI's duration shrinks with the file, but its count of frames does not.
@@ -108,16 +134,9 @@ class Container:
 
     def _demux(self) -> Iterator[av.Packet]:
         try:
-            for packet in self._input.demux():
-                stamp = packet.dts if packet.pts is None else packet.pts
-                # Without a frame count there is only the file's duration, which may be that of its sound.
-                if stamp is not None and (packet.stream is self.video or not self.video.frames):
-                    reached = float((stamp + (packet.duration or 0)) * packet.time_base)
-                    self._reached = max(self._reached, reached)
-                if packet.size:
-                    yield packet
-        except av.FFmpegError as error:
-            self.failure = error
+            yield from (packet for packet in self._input.demux() if packet.size)
+        except av.FFmpegError:
+            self._has_failed = True
         self._is_exhausted = True
 
     def _peek(self) -> Iterator[av.Packet]:
@@ -125,20 +144,25 @@ class Container:
         self._packets, ahead = itertools.tee(self._packets)
         return (packet for packet in ahead if packet.stream is self.video)
 
+    def _has_size(self) -> bool:
+        # Some cameras claim the largest size there is.
+        return not self._input.format.no_file and 0 < (self._input.size or 0) < 2**40
+
     def _seems_live(self) -> bool:
         if self.format in ("rtsp", "hls", "dash"):
             return not self._input.duration
-        # Some cameras claim the largest size there is.
-        if self.format != "mpjpeg" and 0 < (self._input.size or 0) < 2**40:
+        if self.format != "mpjpeg" and self._has_size():
             return False
-        began = time.monotonic()
+        began, count = time.monotonic(), 0
         for count, _ in enumerate(self._peek()):
-            if (now := time.monotonic()) > began + _TRIAL_SECONDS:
-                self._arrival_rate = 0.0 if self.is_stamped else count / (now - self.connected_at)
+            if time.monotonic() > began + _TRIAL_SECONDS or count > _MOST_BUFFERED_FRAMES:
                 break
-            if count > _MOST_BUFFERED_FRAMES:
-                return False
-        return self.format == "mpjpeg" or not self._is_exhausted or self.failure is not None
+        rate = count / (time.monotonic() - self.connected_at)
+        is_all_there = self._is_exhausted and self.format != "mpjpeg" and rate > 2 * self._stated_rate()
+        if is_all_there or count > _MOST_BUFFERED_FRAMES:
+            return False
+        self._arrival_rate = 0.0 if self.is_stamped or self._is_exhausted else rate
+        return True
 
     def _stated_rate(self) -> float:
         rates = (self.video.average_rate, self.video.guessed_rate)
@@ -166,14 +190,15 @@ def _open(location: str, name: str, timeout: float) -> InputContainer:
         except av.FFmpegError:
             raise ValueError(f"{name} is not a video, or is empty or cut off before its index.") from None
     options = {**_NETWORK_OPTIONS, "reconnect_delay_total_max": str(math.ceil(timeout))}
+    began = time.monotonic()
     # FFmpeg's own error holds the address, password and all, so it must not be this one's context.
     try:
         return av.open(location, container_options=options, timeout=timeout, **_ANY_TAGS)
-    except av.ExitError:
-        failure: OSError = TimeoutError(f"{name} did not answer within {timeout:g} s.")
     except av.FFmpegError as error:
-        failure = ConnectionError(f"{name} cannot be opened: {error.strerror}.")
-    raise failure
+        cause = error.strerror
+    if time.monotonic() - began >= timeout:
+        raise TimeoutError(f"{name} did not answer within {timeout:g} s.")
+    raise ConnectionError(f"{name} cannot be opened: {cause}.")
 
 
 def _best_video(container: InputContainer, name: str) -> av.VideoStream:

@@ -1,6 +1,7 @@
 """One pass over an open container: packets in, frames and sound out."""
 
 import itertools
+import math
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import suppress
@@ -15,6 +16,8 @@ from ._timeline import MOST_REORDERED, Slot, Timeline
 
 # Sound is stored at most this many seconds after the picture that it goes with.
 _SOUND_LAG = 5.0
+# A cut spoils the last frame, and takes those that are stored after but shown before the last few.
+_LAST_FEW = 4
 
 
 class Playback:
@@ -44,35 +47,42 @@ class Playback:
         self._display = Display(container.video, container.name)
         self._sound = SoundReader(container.audio, reading, self._timeline.offsets)
         self._slots: dict[int, Slot] = {}
+        self._last_fault = -math.inf
         self._is_last_packet_cut = self._has_skipped = False
 
     def frames(self) -> Generator[TimedFrame, None, None]:
-        reading, timeline, name = self._reading, self._timeline, self._container.name
+        reading, timeline = self._reading, self._timeline
         packets = self._video_packets()
-        previous, damaged_place = -1, None
         for frame in self._decode(self._from_start(packets)):
             # A decoder may give more frames than it had packets.
             slot = self._slots.pop(frame.pts or 0, None) or Slot(0.0, -1, False, is_frame=False)
-            number, time = timeline.place(slot)
-            time = (self._first_number + number) / self._frame_rate if self._frame_rate else time
-            if frame.is_corrupt:
-                damaged_place = max(slot.place, damaged_place or 0)
+            timeline.is_damaged |= frame.is_corrupt
+            previous = timeline.number
+            if (placed := timeline.place(slot)) is None:
+                continue
+            number, time = self._first_number + placed[0], placed[1]
+            time = number / self._frame_rate if self._frame_rate else time
             if time >= reading.end:
-                return self._finish_sound(packets)
+                self._finish_sound(packets)
+                return
+            has_gap = timeline.number > previous + 1 and not self._has_skipped
+            if has_gap or frame.is_corrupt:
+                self._last_fault = max(slot.place, self._last_fault)
             if time >= reading.start:
-                if frame.is_corrupt or (number > previous + 1 and not self._has_skipped):
-                    reading.note(
-                        f"{name} has damaged or missing frames; the others keep their numbers and times."
-                    )
-                if timeline.has_jumped:
-                    reading.note(
-                        f"The clock of {name} jumps, as where files are joined; times run on across that."
-                    )
-                yield TimedFrame(self._first_number + number, time, self._display(frame))
-            previous, self._has_skipped = number, False
+                self._note_faults(has_gap or frame.is_corrupt)
+                yield TimedFrame(number, time, self._display(frame))
+            self._has_skipped = False
         self._sound.finish()
         if not self._container.is_live:
-            self._judge_end(damaged_place == timeline.n_slots - 1)
+            self._judge_end()
+
+    def _note_faults(self, is_damaged: bool) -> None:
+        name = self._container.name
+        if is_damaged:
+            doubt = "" if self._container.is_stamped else " It has no clock, so later ones may count too low."
+            self._reading.note(f"{name} has damaged or missing frames.{doubt}")
+        if self._timeline.has_jumped:
+            self._reading.note(f"The clock of {name} jumps, as where files are joined; times run on.")
 
     def _video_packets(self) -> Iterator[tuple[av.Packet, Slot]]:
         for packet, is_damaged in self._container.packets():
@@ -114,9 +124,10 @@ class Playback:
         for key, (packet, slot) in enumerate(packets):
             # The decoder copies a packet's time to its frame, so that can say which packet it was.
             packet.pts, self._slots[key] = key, slot
-            # An error shows as a frame that is missing.
-            with suppress(av.FFmpegError):
+            try:
                 yield from self._codec.decode(packet)
+            except av.FFmpegError:
+                self._timeline.is_damaged = True  # It is reported once a frame turns out to be missing.
         with suppress(av.FFmpegError):
             yield from self._codec.decode(None)
 
@@ -126,10 +137,10 @@ class Playback:
             deque(itertools.takewhile(lambda _: self._sound.is_behind, ahead), maxlen=0)
         self._sound.finish()
 
-    def _judge_end(self, is_last_frame_damaged: bool) -> None:
+    def _judge_end(self) -> None:
         container, timeline = self._container, self._timeline
         self._reading.has_ended = True
-        is_ragged = is_last_frame_damaged or timeline.n_pending > 0
+        is_ragged = self._last_fault >= timeline.n_slots - _LAST_FEW or timeline.n_pending > 0
         if container.is_short or self._is_last_packet_cut or (is_ragged and not container.video.frames):
             self._reading.cut_off(container.name, timeline.number + 1)
         elif is_ragged:

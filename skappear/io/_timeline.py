@@ -19,6 +19,8 @@ MOST_REORDERED = 16
 # A transport stream whose clock leaps further, in seconds, has started another; so has any that steps back.
 _LONGEST_GAP, _LONGEST_STEP_BACK = 60.0, 0.1
 _STEADY_STEPS, _JITTER = 8, 0.1
+# FFmpeg guesses these formats' display times, and at times wrongly where frames are reordered.
+_WITHOUT_DISPLAY_TIMES = ("avi", "mpeg")
 _PROGRESSIVE = 1
 _VP8_SHOWN = 0x10
 
@@ -44,19 +46,21 @@ class Timeline:
         What is added to the container's times, before and after its clock's latest jump.
     number : int
         The latest frame's.
+    is_damaged : bool
+        Whether any damage has been met; the decoder's user sets this too.
     """
 
     def __init__(self, container: Container, origin: float = 0.0) -> None:
         self._container, self._codec = container, container.video.codec_context
         self._period, self._origin = 1 / container.frame_rate, origin
         self.offsets = deque[float](maxlen=2)
-        self.number, self.n_slots, self.has_jumped = -1, 0, False
+        self.number, self.n_slots, self.has_jumped, self.is_damaged = -1, 0, False, False
         self._pending: list[Slot] = []
         self._damage = deque[int]()
         self._steps = deque[float](maxlen=2 * _STEADY_STEPS)
         self._latest = self._decoded_at = self._passed = self._time = -math.inf
         self._arrived = math.inf
-        self._is_reordered = self._awaits_field = False
+        self._is_reordered = self._is_misstamped = self._awaits_field = False
 
     @property
     def n_pending(self) -> int:
@@ -67,12 +71,14 @@ class Timeline:
     def has_display_times(self) -> bool:
         """Whether a packet's time is that of its own frame.
 
-        AVI and bare streams, and files copied from them, have times only in the order of storage.
+        AVI, MPEG-PS and bare streams, and files copied from them, have times only in the order of storage.
         """
-        return self._is_reordered or not self._codec.has_b_frames
+        return (self._is_reordered and not self._is_misstamped) or not self._codec.has_b_frames
 
     def note_damage(self) -> None:
+        """Take note that bytes are missing or wrong around the latest packet."""
         self._damage.append(self.n_slots)
+        self.is_damaged = True
 
     def add(self, packet: av.Packet) -> Slot:
         slot = Slot(self._time_of(packet), self.n_slots, packet.is_keyframe, self._is_frame(packet))
@@ -83,9 +89,16 @@ class Timeline:
             self.n_slots += 1
         return slot
 
-    def place(self, slot: Slot) -> tuple[int, float]:
-        """Return the number and time of the next frame, which came of the packet with this `slot`."""
+    def place(self, slot: Slot) -> tuple[int, float] | None:
+        """Return the number and time of the next frame, which came of the packet with this `slot`.
+
+        After damage, a decoder may give up a frame whose turn has gone by, and that has no place.
+        """
         time = slot.time
+        if slot.is_frame and self.has_display_times and time < self._passed:
+            if self.is_damaged:
+                return None
+            self._is_misstamped = True
         if slot.is_frame and self._pending:
             while len(self._pending) > 1 and self._is_before(self._pending[0], slot):
                 self._pass(is_shown=False)
@@ -122,7 +135,7 @@ class Timeline:
             period = self._period if abs(usual - self._period) < _JITTER * self._period else usual
             # A transport stream's check misses one hole in sixteen, but its steady beat gives that away.
             if step > 1.5 * period and (is_damaged or self._is_on_beat(step, period)):
-                n_lost = round(step / period) - 1
+                n_lost, self.is_damaged = round(step / period) - 1, True
         if step > 0:
             self._steps.append(step / (1 + n_lost))
         return n_lost
@@ -133,23 +146,26 @@ class Timeline:
 
     def _time_of(self, packet: av.Packet) -> float:
         container = self._container
-        # FFmpeg's display times for an AVI are guesses, and wrong where frames are reordered.
-        ticks = packet.dts if packet.pts is None or container.format == "avi" else packet.pts
+        is_guessed = container.format in _WITHOUT_DISPLAY_TIMES
+        ticks = packet.dts if packet.pts is None or is_guessed else packet.pts
+        following = round(max(self._latest + self._period, self._origin), 9)
         if ticks is None or not container.is_stamped:
-            following = round(max(self._latest + self._period, self._origin), 9)
-            if container.is_live:
+            if container.is_live and not container.is_stamped:
                 return self._on_arrival(following)
-            return following if self.offsets else round(self.n_slots * self._period, 9)
+            return following if container.is_stamped else round(self.n_slots * self._period, 9)
         stamp = container.seconds(ticks)
         if not self.offsets:
             start = container.video.start_time
-            is_from_here = start is None or container.format == "avi"
-            self.offsets.append(self._origin - (stamp if is_from_here else container.seconds(start or 0)))
+            # The first packet from an RTSP server has no time.
+            if start is None or is_guessed or self.n_slots:
+                self.offsets.append(following - stamp)
+            else:
+                self.offsets.append(self._origin - container.seconds(start))
         if packet.dts is not None:
             step = container.seconds(packet.dts) - self._decoded_at
             may_leap = (container.is_transport or container.is_live) and math.isfinite(step)
             if step < -_LONGEST_STEP_BACK or (may_leap and step > _LONGEST_GAP + self._period):
-                self.offsets.append(self._latest + self._period - stamp)
+                self.offsets.append(following - stamp)
                 self.has_jumped = True
             self._decoded_at = container.seconds(packet.dts)
         # Rounding keeps a frame that is due at exactly 0.04 s from falling before a start of 0.04 s.

@@ -39,6 +39,8 @@ class Video:
         The files that are read.
     is_live : bool
         Whether it is a camera or a broadcast, whose frames are dropped if the caller falls behind.
+    is_repeatable : bool
+        Whether a second iteration gives the same frames, unlike that of a pipe or a live source.
     has_ended, is_cut_off : bool
         Whether the latest iteration came to the end of the source, and whether that came too soon.
     """
@@ -50,7 +52,7 @@ class Video:
         self._has_all_timestamps = self.has_ended = self.is_cut_off = False
         self._soundtracks: list[Soundtrack] = []
         self.frame_rate, self.is_live = source.frame_rate, source.is_live
-        self.name, self.paths = source.name, source.paths
+        self.name, self.paths, self.is_repeatable = source.name, source.paths, source.is_repeatable
 
     @property
     def n_frames(self) -> int | None:
@@ -73,7 +75,7 @@ class Video:
 
         A file that has not been read to its end is read now, which `timed` avoids.
         """
-        if not self._has_all_timestamps and self._source.is_repeatable:
+        if not self._has_all_timestamps and self.is_repeatable:
             times = [frame.time for frame in self._frames(Reading(self._start, self._end))]
             self._timestamps, self._has_all_timestamps = times, True
         return self._timestamps
@@ -90,7 +92,7 @@ class Video:
     def timed(self) -> Generator[TimedFrame, None, None]:
         """Yield each frame with its number and time."""
         times: list[float] = []
-        if not self._source.is_repeatable:
+        if not self.is_repeatable:
             self._timestamps = times
         reading = Reading(self._start, self._end, self._soundtracks)
         self.has_ended = self.is_cut_off = False

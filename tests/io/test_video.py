@@ -1,56 +1,12 @@
-import itertools
 import threading
 import wave
-from fractions import Fraction
 
-import av
-import cv2
 import numpy as np
 import pytest
-from PIL import Image
 
-from skappear.io import VideoWriter, read_video
+from skappear.io import read_video
 
-
-def numbered_frames(count, size=(64, 48)):
-    """Noisy frames with their number in two patches of grey, as octal digits."""
-    frames = np.random.default_rng(0).integers(100, 130, (count, size[1], size[0], 3), dtype=np.uint8)
-    for number, frame in enumerate(frames):
-        frame[:16, :16], frame[:16, 16:32] = 16 + 32 * (number // 8), 16 + 32 * (number % 8)
-    return frames
-
-
-def numbers_of(frames):
-    return [8 * (int(frame[8, 8, 1]) // 32) + int(frame[8, 24, 1]) // 32 for frame in frames]
-
-
-def encode(
-    path, frames, codec="libx264", *, milliseconds=None, rotation=0, muxer=None, options=None, sound=0
-):
-    with av.open(str(path), "w", container_options=muxer) as container:
-        stream = container.add_stream(codec, 25, options=options)
-        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
-        stream.codec_context.pix_fmt = {"ffv1": "bgr0", "mjpeg": "yuvj420p"}.get(codec, "yuv420p")
-        if rotation:
-            stream.set_display_rotation(rotation)
-        if milliseconds:
-            stream.codec_context.time_base = Fraction(1, 1000)
-        audio = container.add_stream("aac", 8000, layout="mono") if sound else None
-        for number, frame in enumerate(frames):
-            picture = av.VideoFrame.from_ndarray(frame, format="bgr24")
-            picture.pts = milliseconds[number] if milliseconds else number
-            container.mux(stream.encode(picture))
-        container.mux(stream.encode())
-        if sound:
-            silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * sound), np.float32), "fltp", "mono")
-            silence.sample_rate, silence.pts = 8000, 0
-            container.mux(audio.encode(silence) + audio.encode())
-    return path
-
-
-def save_image(path, image):
-    path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
-
+from .clips import encode, numbered_frames, numbers_of, save_image
 
 FORMATS = [
     ("a.mp4", "libx264", {"x264-params": "keyint=12:scenecut=0:b-adapt=0"}),
@@ -103,16 +59,6 @@ def test_variable_frame_rate_keeps_its_times(tmp_path, name):
     path = encode(tmp_path / name, numbered_frames(6), milliseconds=[0, 40, 80, 500, 520, 1000])
     assert read_video(path).timestamps == pytest.approx([0, 0.04, 0.08, 0.5, 0.52, 1])
     assert numbers_of(read_video(path, start=0.3)) == [3, 4, 5]
-
-
-@pytest.mark.parametrize(("rotation", "mark"), [(90, (-8, 8)), (-90, (8, -8)), (180, (-8, -8))])
-def test_phone_video_is_turned_as_a_player_turns_it(tmp_path, rotation, mark):
-    frames = np.zeros((2, 48, 64, 3), np.uint8)
-    frames[:, :16, :16] = 255
-    path = encode(tmp_path / "phone.mp4", frames, rotation=rotation)
-    frame = next(iter(read_video(path)))
-    assert frame.shape == ((48, 64, 3) if rotation == 180 else (64, 48, 3))
-    assert frame[mark].min() > 240 and frame.flags.c_contiguous
 
 
 @pytest.mark.filterwarnings("error")
@@ -169,61 +115,6 @@ def test_impossible_times_are_refused(tmp_path, bad):
         read_video(tmp_path, **bad)
 
 
-def test_a_folder_is_read_in_natural_order_without_strays(tmp_path):
-    folder = tmp_path / "données" / "视频 (1)"
-    (folder / "3.png").mkdir(parents=True)
-    frames = numbered_frames(11)
-    for number, name in [(1, "1.png"), (2, "2.png"), (10, "10.PNG"), (0, "preview.png")]:
-        save_image(folder / name, frames[number])
-    for name in ("._1.png", "Thumbs.db", "notes.txt"):
-        (folder / name).write_text("stray")
-    with pytest.warns(UserWarning, match="preview.png"):
-        assert numbers_of(read_video(folder)) == [1, 2, 10]
-
-
-@pytest.mark.parametrize("stray", ["cover2024.png", "frame1 (copy).png"])
-def test_a_stray_is_left_out_even_with_a_number_in_its_name(tmp_path, stray):
-    (tmp_path / "img").mkdir()
-    frames = numbered_frames(4)
-    for frame, name in zip(frames, [stray, "frame1.png", "frame2.png", "frame3.png"], strict=True):
-        save_image(tmp_path / name, frame)
-    with pytest.warns(UserWarning, match="Left out"):
-        assert numbers_of(read_video(tmp_path)) == [1, 2, 3]
-
-
-@pytest.mark.parametrize("suffix", [".mp4", ".mov", ".mkv", ".avi"])
-def test_each_container_keeps_the_frames_and_their_rate(tmp_path, suffix):
-    with VideoWriter(tmp_path / f"out{suffix}", 10) as writer:
-        for frame in numbered_frames(6):
-            writer.write(frame)
-    video = read_video(tmp_path / f"out{suffix}")
-    assert numbers_of(video) == list(range(6))
-    assert video.timestamps == pytest.approx(np.arange(6) / 10)
-
-
-def test_a_damaged_image_is_skipped_and_the_rest_keep_their_numbers(tmp_path):
-    for number, frame in enumerate(numbered_frames(3)):
-        save_image(tmp_path / f"{number}.png", frame)
-    (tmp_path / "1.png").write_bytes(b"")
-    with pytest.warns(UserWarning, match="1.png"):
-        assert [frame.number for frame in read_video(tmp_path).timed()] == [0, 2]
-
-
-def test_grey_deep_and_transparent_images_read_alike(tmp_path):
-    grey = numbered_frames(1)[0, ..., 0]
-    kinds = [grey, grey.astype(np.uint16) * 257, np.dstack([grey] * 3 + [np.full_like(grey, 255)])]
-    for number, (image, suffix) in enumerate(itertools.product(kinds, ["png", "tif"])):
-        save_image(tmp_path / f"{number}.{suffix}", image)
-    assert np.array_equal(list(read_video(tmp_path)), [np.dstack([grey] * 3)] * 6)
-
-
-def test_a_photo_is_turned_as_its_tag_says(tmp_path):
-    tags = Image.Exif()
-    tags[0x0112] = 6
-    Image.new("RGB", (64, 48)).save(tmp_path / "a.jpg", exif=tags)
-    assert [frame.shape for frame in read_video(tmp_path / "a.jpg")] == [(64, 48, 3)]
-
-
 def test_frames_past_the_size_limit_are_refused(tmp_path):
     wide = np.zeros((1, 2, 16400, 3), np.uint8)
     save_image(tmp_path / "a.png", wide[0])
@@ -239,22 +130,6 @@ def test_leaving_early_stops_the_decoder(tmp_path):
     assert threading.active_count() == before + 1
     frames.close()
     assert threading.active_count() == before
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", ["a.mp4", "a.mov", "a.mkv"])
-def test_written_video_is_h264_that_opencv_reads_too(tmp_path, name):
-    frames, times = numbered_frames(4, size=(63, 47)), [5, 5.04, 5.5, 5.54]
-    with VideoWriter(tmp_path / name) as writer:
-        for frame, time in zip(
-            [frames[0], frames[1, ..., 0], frames[2, ::-1][::-1], frames[3]], times, strict=True
-        ):
-            writer.write(frame, time)
-    video = read_video(tmp_path / name)
-    assert numbers_of(video) == [0, 1, 2, 3] and video.timestamps == pytest.approx([0, 0.04, 0.5, 0.54])
-    assert cv2.VideoCapture(str(tmp_path / name)).read()[1].shape == (48, 64, 3)
-    with av.open(str(tmp_path / name)) as container:
-        assert container.streams.video[0].codec_context.name == "h264"
 
 
 def test_the_uncompressed_avi_that_crashes_opencv(data_home):
