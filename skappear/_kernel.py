@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.serialize import dumps
 from numba.extending import is_jitted
@@ -57,14 +58,24 @@ class _Cache(FunctionCache):
 
 
 def _fingerprint(function: Any) -> tuple[int, ...]:
-    """Return checksums of this file, and of the files of `function` and of the kernels that it can reach."""
-    files, waiting = {__file__}, [function]
+    """Return checksums of all that is compiled in: the files of the kernels in reach, and their constants."""
+    checksums, waiting = {__file__: _checksum(__file__)}, [function]
     while waiting:
         caller = waiting.pop()
-        if caller.__code__.co_filename not in files:
-            files.add(caller.__code__.co_filename)
-            waiting += [each.py_func for each in caller.__globals__.values() if is_jitted(each)]
-    return tuple(sorted(map(_checksum, files)))
+        if (file := caller.__code__.co_filename) not in checksums:
+            names = caller.__globals__
+            constants = b"".join(
+                np.asarray(value).tobytes() for value in names.values() if _is_constant(value)
+            )
+            checksums[file] = zlib.crc32(constants, _checksum(file))
+            waiting += [value.py_func for value in names.values() if is_jitted(value)]
+    return tuple(checksums.values())
+
+
+def _is_constant(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(isinstance(each, int | float) for each in value)
+    return isinstance(value, int | float | np.number | np.ndarray)
 
 
 @functools.cache
