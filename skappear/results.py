@@ -10,6 +10,11 @@ from .geometry import Box
 Status = Literal["visible", "occluded", "lost"]
 
 
+def located_statuses(is_refined: bool) -> tuple[Status, ...]:
+    """Return the statuses whose boxes are findings, not forecasts: refinement places the occluded."""
+    return ("visible", "occluded") if is_refined else ("visible",)
+
+
 @dataclass(frozen=True)
 class Track:
     """A target in one frame.

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..io import Result, split_result
 from ..results import Identity
-from ._names import UNKNOWN
-from ._table import DTYPES, is_given, join_columns
+from ._names import name_of
+from ._table import DTYPES, NAMING, is_given, join_columns
 
 _CHUNK_ROWS = 20_000
 # Tentative boxes are kept from this many frames back.
@@ -53,7 +53,7 @@ class TrackCollector:
         has_names = not np.isnan(columns["probability"]).all()
         is_used = {name: is_given(columns[name]).any() for name in ("label", "tentative")}
         is_used |= {name: columns[name].any() for name in ("angle", "shot")}
-        is_used |= {"name": has_names, "probability": has_names}
+        is_used |= dict.fromkeys(NAMING, has_names)
         signatures = {id: total / (np.linalg.norm(total) or 1) for id, total in self._signatures.items()}
         used = {name: column for name, column in columns.items() if is_used.get(name, True)}
         return used | {"frame_rate": self.frame_rate, "signatures": signatures}
@@ -67,8 +67,8 @@ class TrackCollector:
         self._rows = []
 
 
-def _naming(identity: Identity | None) -> tuple[Any, float]:
+def _naming(identity: Identity | None) -> tuple[Any, float, Any, float]:
     if identity is None:
-        return None, np.nan
-    name = {"known": identity.label, "unknown": UNKNOWN, "undecided": None}[identity.status]
-    return name, identity.probability
+        return None, np.nan, None, np.nan
+    score = np.nan if identity.score is None else identity.score
+    return name_of(identity), identity.probability, identity.nearest, score

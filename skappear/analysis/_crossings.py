@@ -94,9 +94,22 @@ class LineCounter:
                 walker.side, walker.passes = side, 0
         return crossings
 
+    def settled_until(self, frame: int, time: float) -> float:
+        """Return the earliest time that a crossing still to be found can have, given the latest frame."""
+        self._walkers = {
+            id: each for id, each in self._walkers.items() if not self._has_gone(each, frame, time)
+        }
+        return min(
+            (each.passed_at if each.passes else each.time for each in self._walkers.values()), default=time
+        )
+
+    def _has_gone(self, walker: _Walker, frame: int, time: float) -> bool:
+        """Whether it has been missed for too long; the wait for the very next frame never counts."""
+        return time - walker.time > self.max_gap and frame > walker.frame + 1
+
     def _move(self, id: int, frame: int, time: float, along: float, across: float) -> _Walker:
         walker = self._walkers.get(id)
-        if walker is None or (time - walker.time > self.max_gap and frame > walker.frame + 1):
+        if walker is None or self._has_gone(walker, frame, time):
             walker = self._walkers[id] = _Walker(frame, time, along, across)
         if (across > 0) != (walker.across > 0):
             share = walker.across / (walker.across - across)

@@ -1,15 +1,22 @@
 """Names with hindsight: a face is who it turns out to be."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from ..results import Identity
 from ._runs import bounds, changes, neighbours
-from ._table import Table, is_given
+from ._table import NAMING, Table, is_given
 
 UNKNOWN = "unknown"
 # A named face that is unknown for less than this was seen badly; for longer, it may be someone else.
 _BAD_VIEW_SECONDS = 1.0
+
+
+def name_of(identity: Identity | None) -> Any:
+    """Return an identity's name: ``"unknown"`` for a stranger, and None if there is no decision."""
+    return None if identity is None else {"known": identity.label, "unknown": UNKNOWN}.get(identity.status)
 
 
 def naming_rows(tracks: Table) -> tuple[np.ndarray, np.ndarray]:
@@ -39,9 +46,11 @@ def settled_names(tracks: Table) -> np.ndarray:
 
 
 def backdate_names(tracks: Table) -> Table:
-    """Return `tracks` with each name, and its probability, in the rows that led up to it."""
-    if tracks.name is None or tracks.probability is None:
+    """Return `tracks` with each name, and its evidence, in the rows that led up to it."""
+    if tracks.name is None:
         return tracks
     after = naming_rows(tracks)[1]
     source = np.where(after < 0, np.arange(len(tracks)), after)
-    return replace(tracks, name=tracks.name[source], probability=tracks.probability[source])
+    return replace(
+        tracks, **{name: column[source] for name, column in tracks.columns.items() if name in NAMING}
+    )

@@ -80,6 +80,7 @@ class _Chunk:
             columns["label"] = self._texts("label", _label)
         if "name" in self._cells:
             columns |= {"name": self._texts("name", _name), "probability": self._numbers("probability", 1)}
+            columns |= {"nearest": self._texts("nearest", _name), "score": self._numbers("score")}
         return {name: values.astype(DTYPES[name]) for name, values in columns.items()}
 
     def _numbers(self, name: str, default: float = np.nan) -> np.ndarray:
@@ -92,8 +93,9 @@ class _Chunk:
             return np.array(values)
 
     def _texts(self, name: str, read: Callable[[str], Any]) -> np.ndarray:
-        meanings = {text: read(text) for text in set(self._cells[name])}
-        return np.fromiter(map(meanings.get, self._cells[name]), object, len(self._rows))
+        cells = self._cells.get(name, [""] * len(self._rows))
+        meanings = {text: read(text) for text in set(cells)}
+        return np.fromiter(map(meanings.get, cells), object, len(cells))
 
     def _require(self, is_valid: Iterable[bool], rule: str) -> None:
         if not (valid := np.asarray(is_valid)).all():

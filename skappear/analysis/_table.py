@@ -6,6 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..results import located_statuses
+
 DTYPES: dict[str, Any] = {
     "frame": np.int32,
     "time": np.float64,
@@ -16,10 +18,13 @@ DTYPES: dict[str, Any] = {
     "label": object,
     "name": object,
     "probability": np.float32,
+    "nearest": object,
+    "score": np.float32,
     "angle": np.float32,
     "shot": np.int32,
     "tentative": object,
 }
+NAMING = ("name", "probability", "nearest", "score")
 # Working on this many rows at a time keeps temporary arrays small.
 _BATCH_ROWS = 100_000
 
@@ -37,6 +42,8 @@ class Table:
     label: np.ndarray | None = None
     name: np.ndarray | None = None
     probability: np.ndarray | None = None
+    nearest: np.ndarray | None = None
+    score: np.ndarray | None = None
     angle: np.ndarray | None = None
     shot: np.ndarray | None = None
     tentative: np.ndarray | None = None
@@ -59,7 +66,7 @@ class Table:
     @property
     def is_located(self) -> np.ndarray:
         """Whether each box is a finding and not a forecast: visible, or placed by `refine`."""
-        return self.status != "lost" if self.is_refined else self.status == "visible"
+        return np.isin(self.status, located_statuses(self.is_refined))
 
 
 def is_given(column: np.ndarray) -> np.ndarray:

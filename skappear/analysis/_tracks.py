@@ -10,7 +10,19 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..io import Result, ResultsWriter, TimedFrame, Video, check_outputs, read_mot, split_result, staged
+from ..io import (
+    Result,
+    ResultsWriter,
+    TimedFrame,
+    Video,
+    check_outputs,
+    check_text_output,
+    format_for,
+    open_text,
+    read_mot,
+    split_result,
+    staged,
+)
 from ..results import Identity, Track
 from ._collector import TrackCollector
 from ._crops import CropWriter, cut_out
@@ -40,8 +52,8 @@ class Tracks(Table):
     frame, time, id, status, confidence : ndarray of shape (n,)
         As in the results CSV.
     box : ndarray of shape (n, 4)
-    label, name, probability, angle, shot, tentative : ndarray of shape (n,), or None if the run had none
-        A name is ``"unknown"`` for a stranger, and None while undecided.
+    label, name, probability, nearest, score, angle, shot, tentative : ndarray of shape (n,)
+        None if the run had none. A name is ``"unknown"`` for a stranger, and None while undecided.
     frame_rate : float
     is_refined : bool
     signatures : dict
@@ -237,11 +249,11 @@ class Tracks(Table):
             rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
             yield columns["frame"][0], columns["time"][0], [_as_result(row) for row in rows]
 
-    def replay(self, video: Video) -> Iterator[tuple[TimedFrame, list[Result]]]:
-        """Yield each frame of the `video` that was tracked, from `read_video`, with its results."""
+    def replay(self, video: Video | Iterable[TimedFrame]) -> Iterator[tuple[TimedFrame, list[Result]]]:
+        """Yield each frame of the `video` that was tracked, or of its ``timed()``, with its results."""
         rows = self.frames()
         number, results = -1, list[Result]()
-        for frame in video.timed():
+        for frame in video.timed() if isinstance(video, Video) else video:
             while number < frame.number:
                 number, _, results = next(rows, (2**63, 0.0, []))
             yield frame, results if number == frame.number else []
@@ -269,18 +281,13 @@ class Tracks(Table):
             By default MOTChallenge text for a .txt file. That holds the rows that are `is_located`.
         """
         path = Path(path)
-        format = format or ("mot" if path.suffix.lower() == ".txt" else "csv")
         check_outputs([path], [])
-        with staged(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            writer = ResultsWriter(file, format, names=self.name is not None)
-            for row in (self.as_seen() if format == "mot" else self).frames():
+        check_text_output(path)
+        with staged(path) as draft, open_text(draft) as file:
+            format, names, labels = format or format_for(path), self.name is not None, self.label is not None
+            writer = ResultsWriter(file, format, names, labels=labels, is_refined=self.is_refined)
+            for row in self.frames():
                 writer.write(*row)
-
-    def as_seen(self) -> Self:
-        """Return the located rows, all marked visible, for a format or a score that knows no status."""
-        located = self[self.is_located]
-        located.status[:] = "visible"
-        return located
 
     def to_pandas(self) -> "pandas.DataFrame":
         """Return a data frame with the columns of the results CSV, and any `angle` and `shot`."""
@@ -308,4 +315,8 @@ def _as_result(row: dict[str, Any]) -> Result:
     if "name" not in row or math.isnan(row["probability"]):
         return track
     status: Any = {None: "undecided", UNKNOWN: "unknown"}.get(row["name"], "known")
-    return track, Identity(row["name"] if status == "known" else None, row["probability"], None, status)
+    name, score = (
+        row["name"] if status == "known" else None,
+        None if math.isnan(row["score"]) else row["score"],
+    )
+    return track, Identity(name, row["probability"], None, status, row["nearest"], score)

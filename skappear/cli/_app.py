@@ -15,6 +15,7 @@ from ._common import say
 from ._demo import demo
 from ._gallery import enroll, forget, people, recognize
 from ._models import models
+from ._options import GroupedHelp
 from ._track import track
 
 _INTERRUPTED = 130
@@ -22,7 +23,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(demo)
-app.command()(track)
+app.command(cls=GroupedHelp)(track)
 app.command()(enroll)
 app.command()(recognize)
 app.command()(people)

@@ -1,9 +1,8 @@
 """The file of ``--detections``, checked against the video as it is read."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
-
-from ._common import say
 
 if TYPE_CHECKING:
     import numpy as np
@@ -26,7 +25,9 @@ class FileDetector:
         self._first = self._last = -1
         self._n_given = self._n_outside = 0
         if (self.boxes.rows[:, 4] > 1).any():
-            say(f"Warning: scores above 1 in {path} count as certain; scale them to 0..1 to weigh them.")
+            warnings.warn(
+                f"scores above 1 in {path} count as certain; scale them to 0..1 to weigh them.", stacklevel=1
+            )
 
     def __call__(self, frame: "TimedFrame") -> "np.ndarray | None":
         if self._first < 0:

@@ -18,12 +18,15 @@ from ._outputs import STANDARD_OUTPUT as STANDARD_OUTPUT
 from ._outputs import check_annotated_output as check_annotated_output
 from ._outputs import check_outputs as check_outputs
 from ._outputs import check_text_output as check_text_output
+from ._outputs import is_annotated as is_annotated
 from ._outputs import open_text as open_text
 from ._outputs import staged as staged
 from ._results import Result as Result
 from ._results import ResultsWriter as ResultsWriter
+from ._results import format_for as format_for
 from ._results import split_result as split_result
 from ._results import spreadsheet_text as spreadsheet_text
+from ._timed_boxes import read_timed_boxes as read_timed_boxes
 from ._video import Video as Video
 from ._video import read_video as read_video
 from ._video_writer import VideoWriter as VideoWriter

@@ -49,11 +49,15 @@ def check_text_output(path: Path) -> None:
 
 def check_annotated_output(path: Path) -> None:
     """Refuse to write an annotated video over any video but an earlier one of its kind."""
-    head = _head(path)
-    if b"\0" in head and ANNOTATED.encode() not in head:
+    if b"\0" in _head(path) and not is_annotated(path):
         raise FileExistsError(
             f"{path} exists and is not marked as an annotated video: choose another name, or delete it first."
         )
+
+
+def is_annotated(path: Path) -> bool:
+    """Whether a video or picture is marked as one that we drew on."""
+    return ANNOTATED.encode() in _head(path)
 
 
 def _head(path: Path) -> bytes:

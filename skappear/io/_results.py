@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, TextIO
 
-from ..results import Identity, Track
+from ..results import Identity, Track, located_statuses
 from ._boxes import mot_line
 
 Result = Track | tuple[Track, Identity]
@@ -25,6 +25,11 @@ def spreadsheet_text(text: object) -> str:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text[:1] in ("\t", "\r") else text
 
 
+def format_for(path: str | Path | None) -> Literal["csv", "mot"]:
+    """Return the format that a file's name asks for: MOTChallenge text for .txt, and otherwise CSV."""
+    return "mot" if str(path).lower().endswith(".txt") else "csv"
+
+
 class ResultsWriter:
     """Write tracks to a text `file`, opened with ``newline=""``.
 
@@ -38,6 +43,8 @@ class ResultsWriter:
         Whether the CSV has the column ``label``, for the detector's classes.
     files : bool
         Whether the CSV ends with the column ``file``, for photos.
+    is_refined : bool
+        Whether occluded tracks are interpolations and not forecasts, so that MOTChallenge text holds them.
     """
 
     def __init__(
@@ -48,11 +55,13 @@ class ResultsWriter:
         *,
         labels: bool = False,
         files: bool = False,
+        is_refined: bool = False,
     ) -> None:
         if format not in ("csv", "mot"):
             raise ValueError(f"The format is 'csv' or 'mot'; got {format!r}.")
         self._file, self._format, self._names = file, format, names
         self._labels, self._files = labels, files
+        self._located = located_statuses(is_refined)
         self._csv = csv.writer(file)
         if format == "csv":
             self._csv.writerow(_COLUMNS + ("label",) * labels + _NAME_COLUMNS * names + ("file",) * files)
@@ -66,7 +75,7 @@ class ResultsWriter:
                 row += [spreadsheet_text(track.label)] if self._labels else []
                 row += _name_cells(identity) if self._names else []
                 self._csv.writerow([*row, spreadsheet_text(path and path.name)] if self._files else row)
-            elif track.status == "visible":
+            elif track.status in self._located:
                 self._file.write(mot_line((number, track.id, *track.box, track.confidence)))
         self._file.flush()
 

@@ -1,3 +1,7 @@
+from ._box_window import ask_for_box as ask_for_box
+from ._choices import check_picture_output as check_picture_output
+from ._choices import draw_choices as draw_choices
+from ._choices import save_picture as save_picture
 from ._dynamics import ForecastDisplay as ForecastDisplay
 from ._dynamics import ForecastFramesDisplay as ForecastFramesDisplay
 from ._dynamics import GaitManifoldDisplay as GaitManifoldDisplay

@@ -3,19 +3,16 @@
 import functools
 import math
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ..geometry import as_frame, box_to_window, to_bgr
+from ..geometry import as_frame, box_to_window, intersection, to_bgr
 from ..io import Result, split_result
-
-if TYPE_CHECKING:
-    from ..recognition import Identity
+from ..results import Identity, Track
 
 Colour = tuple[int, int, int]
 
@@ -26,7 +23,12 @@ _PALETTE: list[Colour] = [
 ]  # fmt: skip
 _FONT = "fonts/ttf/DejaVuSans.ttf"
 _SMALLEST_LETTERS, _LETTERS_A_SIDE = 12, 45
-_INK = (20, 20, 20)
+# With more tracks than this, labels are brief, and their letters at most a quarter of their box's height.
+_MOST_IN_FULL, _BOX_IN_LETTERS, _LETTER_STEP = 4, 4, 4
+_INK, _WHITE = (20, 20, 20), (255, 255, 255)
+_ARROWS = {"down": "↓", "up": "↑", "right": "→", "left": "←"}
+# OpenCV's fixed-point coordinates overflow not far beyond this.
+_FARTHEST = 1e7
 _SUBPIXEL_BITS = 3
 _DASHES_A_SIDE = 4
 _GHOST_GLOW = 70
@@ -49,22 +51,50 @@ class Overlay:
     def __init__(self, trail: float = 2.0) -> None:
         self.trail = trail
         self._trails: dict[int, deque[tuple[float, float, float]]] = {}
+        self._places: dict[int, int] = {}
 
     def draw(self, frame: np.ndarray, results: Iterable[Result], time: float) -> np.ndarray:
         """Return a BGR copy of `frame` with `results`: tracks, or pairs of a track and its identity."""
         image = to_bgr(as_frame(frame)).copy()
         pairs = [split_result(result) for result in results]
         self._trails = {track.id: self._trails.get(track.id, deque()) for track, _ in pairs}
-        # Visible tracks go on top.
-        for track, identity in sorted(pairs, key=lambda pair: pair[0].status == "visible"):
-            colour, corners = track_colour(track.id), _corners(box_to_window(track.box, track.angle))
-            label = _label(track.id, identity)
+        self._places = {track.id: self._places.get(track.id, 0) for track, _ in pairs}
+        # Visible tracks go on top, and labels on top of every line.
+        pairs.sort(key=lambda pair: pair[0].status == "visible")
+        outlines = [_corners(box_to_window(track.box, track.angle)) for track, _ in pairs]
+        for (track, _), corners in zip(pairs, outlines, strict=True):
             if track.status != "lost":
+                colour = track_colour(track.id)
                 _draw_lines(image, [self._extend_trail(track.id, corners[2:].mean(axis=0), time)], colour)
                 _draw_lines(image, _outline(corners, is_dashed=track.status != "visible"), colour)
-            label = label if track.status == "visible" else f"{label} {track.status}"
-            draw_label(image, label, corners.min(axis=0), colour)
+        self._draw_labels(image, pairs[::-1], outlines[::-1])
         return image
+
+    def _draw_labels(
+        self, image: np.ndarray, pairs: list[tuple[Track, Identity | None]], outlines: list[np.ndarray]
+    ) -> None:
+        """Give each label in turn the place by its box where it covers least of those before it."""
+        is_crowd, size = len(pairs) > _MOST_IN_FULL, _letter_size(image)
+        taken, tabs = np.zeros((len(pairs), 4)), []
+        for at, ((track, identity), corners) in enumerate(zip(pairs, outlines, strict=True)):
+            # Letters suit the box, in steps so that they do not pulse. In a crowd, dashes say "occluded".
+            letters = max(
+                _SMALLEST_LETTERS,
+                min(size, _LETTER_STEP * int(track.box[3] / _BOX_IN_LETTERS / _LETTER_STEP)),
+            )
+            is_plain = track.status == "visible" or (is_crowd and track.status == "occluded")
+            text = _label(track, identity) + ("" if is_plain else f" {track.status}")
+            tabs.append(_tab(text, letters if is_crowd else size, track_colour(track.id)))
+            (left, top), bottom, height = corners.min(axis=0), corners[:, 1].max(), len(tabs[-1])
+            rows = (top, top + height, top - height, bottom + height, top + 2 * height, bottom)
+            places = np.array([_place(image, tabs[-1], (left, row)) for row in rows])
+            covered = intersection(places[:, None], taken[:at]).sum(axis=1)
+            # A label goes back to the top as soon as it can, and otherwise keeps still.
+            if not covered[0] or covered[self._places[track.id]]:
+                self._places[track.id] = int(covered.argmin())
+            taken[at] = places[self._places[track.id]]
+        for tab, place in zip(tabs[::-1], taken[::-1].astype(int), strict=True):
+            _paste(image, tab, place)
 
     def _extend_trail(self, track_id: int, point: np.ndarray, time: float) -> np.ndarray:
         trail = self._trails[track_id]
@@ -76,12 +106,36 @@ class Overlay:
 
 def draw_label(image: np.ndarray, text: str, corner: Iterable[float], colour: Colour) -> None:
     """Write `text` on a tab of `colour` that stands on the point `corner`, moved to fit in the image."""
-    size = max(_SMALLEST_LETTERS, round(math.sqrt(image.shape[0] * image.shape[1]) / _LETTERS_A_SIDE))
-    tab = _tab(text, size, colour)[: image.shape[0], : image.shape[1]]
-    height, width = tab.shape[:2]
-    x, y = corner
-    x, y = round(max(min(x - 1, image.shape[1] - width), 0)), round(min(max(y, height), image.shape[0]))
-    image[y - height : y, x : x + width] = tab
+    tab = _tab(text, _letter_size(image), colour)
+    _paste(image, tab, _place(image, tab, corner))
+
+
+def draw_line(image: np.ndarray, ends: np.ndarray, counts: Mapping[str, int]) -> None:
+    """Draw a counting line between two points, with the crossings in each direction by its first end."""
+    ends = np.clip(ends, -_FARTHEST, _FARTHEST)
+    _draw_lines(image, [ends], _WHITE)
+    draw_label(image, "   ".join(f"{_ARROWS[way]} {n}" for way, n in counts.items()), ends[0], _WHITE)
+
+
+def draw_zone(image: np.ndarray, corners: np.ndarray) -> None:
+    """Draw the outline of a polygon."""
+    _draw_lines(image, [np.clip(np.vstack([corners, corners[:1]]), -_FARTHEST, _FARTHEST)], _WHITE)
+
+
+def _letter_size(image: np.ndarray) -> int:
+    return max(_SMALLEST_LETTERS, round(math.sqrt(image.shape[0] * image.shape[1]) / _LETTERS_A_SIDE))
+
+
+def _place(image: np.ndarray, tab: np.ndarray, corner: Iterable[float]) -> tuple[int, int, int, int]:
+    """Return the box of a tab that stands on `corner`, moved and cut to fit in the image."""
+    (x, y), height, width = corner, min(len(tab), len(image)), min(tab.shape[1], image.shape[1])
+    left, bottom = round(max(min(x - 1, image.shape[1] - width), 0)), round(min(max(y, height), len(image)))
+    return left, bottom - height, width, height
+
+
+def _paste(image: np.ndarray, tab: np.ndarray, place: Iterable[int]) -> None:
+    x, y, width, height = place
+    image[y : y + height, x : x + width] = tab[:height, :width]
 
 
 @functools.lru_cache(maxsize=512)
@@ -108,9 +162,9 @@ def draw_figure(image: np.ndarray, figure: np.ndarray, window: np.ndarray, opaci
     image[:] = np.minimum((1 - alpha) * image + layer[..., :3] + _GHOST_GLOW * alpha, 255)
 
 
-def _label(track_id: int, identity: "Identity | None") -> str:
+def _label(track: Track, identity: Identity | None) -> str:
     if identity is None or identity.status == "undecided":
-        return f"#{track_id}"
+        return f"#{track.id}" if track.label is None else f"{track.label} #{track.id}"
     return str(identity.label) if identity.status == "known" else "unknown"
 
 

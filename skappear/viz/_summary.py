@@ -3,7 +3,8 @@
 import base64
 import io
 import math
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from importlib import resources
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
+from ..analysis import Crossing, LineCounter, Stay, Zone
 from ..geometry import Box, box_to_window, crop, rescale_box, to_bgr
 from ..io import Result, TimedFrame, split_result
 from ._overlay import track_colour
@@ -35,6 +37,7 @@ class Sighting:
     last_seen: float = 0.0
     n_frames: int = 0
     name: str | None = None
+    label: str | int | None = None
     thumbnail: bytes = field(default=b"", repr=False)
     path: list[tuple[float, float]] = field(default_factory=list, repr=False)
     _view_quality: float = field(default=-1.0, repr=False)
@@ -58,14 +61,18 @@ class TrackSummary:
     def __init__(self) -> None:
         self.sightings: dict[int, Sighting] = {}
         self._background: np.ndarray | None = None
+        self._start = self._end = 0.0
 
     def add(self, frame: TimedFrame, results: Iterable[Result]) -> None:
         """Take in one frame's results."""
         if self._background is None:
             self._background = to_bgr(frame.image)[..., ::-1].copy()
+            self._start = frame.time
+        self._end = frame.time
         for track, identity in map(split_result, results):
             if track.status == "visible":
                 sighting = self.sightings.setdefault(track.id, Sighting(track.id, frame.time))
+                sighting.label = track.label
                 sighting._see(frame, track.box, track.confidence, self._background.shape)
                 if identity is not None and identity.status == "known":
                     sighting.name = str(identity.label)
@@ -89,22 +96,55 @@ class TrackSummary:
                 )
         ax.set_axis_off()
 
-    def to_html(self, title: str = "Tracks") -> str:
-        """Return one self-contained page: the plot of paths, and a row with a thumbnail for each track."""
+    def to_html(
+        self,
+        title: str = "Tracks",
+        stays: Sequence[Stay] = (),
+        crossings: Sequence[Crossing] = (),
+        counter: LineCounter | None = None,
+        zone: Zone | None = None,
+    ) -> str:
+        """Return one self-contained page: the plot of paths, and a row with a thumbnail for each track.
+
+        It also shows any `stays`, which lie in `zone` if there is one, and the `crossings` of `counter`.
+        """
         import jinja2
         from matplotlib.figure import Figure
 
         figure, plot = Figure(figsize=(10, 7)), io.BytesIO()
-        self.plot_paths(figure.subplots())
+        self.plot_paths(ax := figure.subplots())
+        ax.set_autoscale_on(False)
+        if counter is not None:
+            ax.plot(*counter.ends.T, color="white", linewidth=2.5)
+        if zone is not None:
+            ax.fill(*zone.corners.T, facecolor=(1, 1, 1, 0.15), edgecolor="white", linewidth=1.5)
+        stays_by_id = defaultdict(list)
+        for stay in stays:
+            stays_by_id[stay.id].append(stay)
         figure.savefig(plot, format="jpg", dpi=120, bbox_inches="tight", pad_inches=0)
         pages = jinja2.Environment(autoescape=True)
-        pages.filters.update(jpeg=_jpeg_address, clock=_clock)
+        pages.filters.update(jpeg=_jpeg_address, clock=_clock, colour=_css_colour)
         template = pages.from_string((resources.files(__package__) / "summary.html.jinja").read_text("utf-8"))
-        return template.render(title=title, paths=plot.getvalue(), sightings=list(self.sightings.values()))
+        return template.render(
+            title=title,
+            paths=plot.getvalue(),
+            sightings=list(self.sightings.values()),
+            stays=stays_by_id,
+            n_stays=len(stays),
+            start=self._start,
+            span=(max([self._end, *(stay.end for stay in stays)]) - self._start) or 1,
+            crossings=crossings,
+            counts=counter and counter.counts,
+            has_zone=zone is not None,
+        )
 
 
 def _jpeg_address(jpeg: bytes) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+
+
+def _css_colour(track_id: int) -> str:
+    return f"#{bytes(track_colour(track_id)[::-1]).hex()}"
 
 
 def _clock(seconds: float) -> str:

@@ -18,7 +18,12 @@ def tracks():
     def results(n):
         for id, name in enumerate(NAMES, 1):
             track = Track((n + 0.25, 10 * id, 20, 8), 0, "occluded" if n == 5 else "visible", 0.5, None, id)
-            yield track, Identity(name, 0.75, None, "known") if n else Identity(None, 0.5, None, "undecided")
+            yield (
+                track,
+                Identity(name, 0.75, None, "known", name, 0.5)
+                if n
+                else Identity(None, 0.5, None, "undecided"),
+            )
 
     return Tracks.collect(map(list, map(results, range(10))), frame_rate=10)
 
@@ -52,7 +57,7 @@ def test_a_csv_reads_back_however_it_was_saved(tracks, tmp_path, resave):
 def test_pandas_is_optional_and_its_files_read_back(tracks, tmp_path, monkeypatch):
     pytest.importorskip("pandas")
     table = tracks.to_pandas()
-    assert list(table) == [*HEADER.strip().split(","), "name", "probability"]
+    assert list(table) == [*HEADER.strip().split(","), "name", "probability", "nearest", "score"]
     table.to_csv(tmp_path / "tracks.csv")
     assert_same(Tracks.read(tmp_path / "tracks.csv"), tracks)
     monkeypatch.setitem(sys.modules, "pandas", None)

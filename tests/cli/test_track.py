@@ -1,5 +1,4 @@
 import csv
-import io
 import signal
 import subprocess
 import sys
@@ -10,7 +9,6 @@ import numpy as np
 import pytest
 
 from skappear import read_video
-from skappear.cli import main
 from skappear.datasets import make_crossing, make_face_clip, make_moving_target
 from skappear.geometry import iou
 from skappear.io import VideoWriter, read_mot, write_mot
@@ -27,21 +25,6 @@ def write_clip(path, frames):
 
 def boxes_of(rows):
     return np.array([[row[column] for column in "xywh"] for row in rows], dtype=float)
-
-
-@pytest.fixture
-def track(capsys, tmp_path, monkeypatch):
-    """Run the command in an empty folder; give its status, printed rows and messages."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as ending:
-            main(["track", *map(str, arguments)])
-        printed, said = capsys.readouterr()
-        messages = [line for line in said.splitlines() if not line.startswith("Compiling")]
-        return ending.value.code, list(csv.DictReader(io.StringIO(printed))), messages
-
-    return run
 
 
 @pytest.fixture(scope="module")
