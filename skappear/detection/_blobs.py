@@ -95,7 +95,7 @@ class MotionDetector:
         if self._size is None:
             factor = math.ceil(math.sqrt(height * width / _WORKING_PIXELS))
             self._size = max(width // factor, 1), max(height // factor, 1)
-        mask = self._background.update(cv2.resize(image, self._size) if is_still else image[:1, :1], is_still)
+        mask = self._background.update(cv2.resize(image, self._size), is_still)
         self.mask = mask if self._background.is_settled else None
         if self.mask is None:
             self._warn()
@@ -174,7 +174,8 @@ def _group(blobs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                 if group_of[i] < 0 and across <= _PART_REACH[0] and down <= _PART_REACH[1]:
                     group_of[i] = n_groups
                     waiting.append(i)
-        boxes[n_groups] = left, top, right - left, bottom - top
+        for k, value in enumerate((left, top, right - left, bottom - top)):
+            boxes[n_groups, k] = value
         n_groups += 1
     return group_of, boxes[:n_groups]
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._validation import check_choice
-from ..geometry import MAX_FRAME_SIDE, intersection
+from ..geometry import MAX_FRAME_SIDE, look_like_corners
 from ..networks.yolox import CLASSES
 from ..results import Track
 
@@ -212,16 +212,17 @@ def _check_fit(boxes: np.ndarray, frame_shape: tuple[int, ...], may_be_corners: 
     """A true box may overrun the frame, and an error ends the run, so the evidence must be strong."""
     height, width = frame_shape[:2]
     starts, sizes = boxes[:, :2], boxes[:, 2:]
-    if may_be_corners and (sizes > starts).all():
-        outside = 1 - intersection(boxes, (0, 0, width, height)) / sizes.prod(axis=1)
-        beyond = (starts + sizes > (width, height)).any(axis=1)
-        if (sizes <= (width + 1, height + 1)).all() and (beyond * outside).max() > max(
-            0.6 / len(boxes), 0.25
-        ):
-            raise ValueError(
-                f"These detections look like corners, x1, y1, x2, y2: as x, y, w, h they overrun the "
-                f'{width}x{height} frame. Pass box_format="xyxy".'
-            )
+    # Someone close to the lens can overrun the frame alone, but hardly with their centre.
+    if (
+        may_be_corners
+        and look_like_corners(boxes, frame_shape)
+        and (sizes <= (width + 1, height + 1)).all()
+        and (len(boxes) > 1 or (starts + sizes / 2 > (width, height)).all())
+    ):
+        raise ValueError(
+            f"These detections look like corners, x1, y1, x2, y2, in the {width}x{height} frame. Give "
+            'x, y, w, h, or pass box_format="xyxy".'
+        )
     n_beyond = np.count_nonzero((starts[:, 0] >= width) | (starts[:, 1] >= height))
     if n_beyond > max(len(boxes) / 2, 2):
         raise ValueError(

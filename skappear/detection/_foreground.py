@@ -78,7 +78,15 @@ class BackgroundModel:
         check_positive(frame_rate, "frame_rate")
         self.frame_rate = frame_rate
         self.is_settled = True
-        self._n_frames, self._settling, self._was_shaken = 0, 0.0, False
+        self._settling, self._was_shaken = 0.0, False
+        self._restart(np.zeros((3, 0, 0), np.uint8))
+
+    def _restart(self, image: np.ndarray) -> None:
+        self._n_frames: int = 0
+        self._previous: np.ndarray = image
+        self._mean: np.ndarray = image.astype(np.float32)
+        self._noise: np.ndarray = np.zeros(image.shape[1:], np.float32)
+        self._still: np.ndarray = np.zeros(image.shape[1:], np.float32)
 
     def update(self, frame: ArrayLike, is_still: bool = True) -> np.ndarray:
         """Find a frame's foreground, and learn from the rest.
@@ -117,10 +125,6 @@ class BackgroundModel:
         _pixels.learn(image, cv2.dilate(mask, _NEIGHBOURS), self._mean, self._noise, exposure, rate)
         self._previous, self.is_settled, self._was_shaken = image, self._settling <= 0, False
         return mask.view(bool) if self.is_settled else np.zeros(mask.shape, bool)
-
-    def _restart(self, image: np.ndarray) -> None:
-        self._n_frames, self._previous, self._mean = 0, image, image.astype(np.float32)
-        self._noise, self._still = np.zeros((2, *image.shape[1:]), np.float32)
 
     def _resize(self, image: np.ndarray) -> None:
         planes = np.array(

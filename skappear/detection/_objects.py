@@ -13,7 +13,7 @@ from sklearn.utils import check_scalar
 
 from .._validation import check_choice
 from ..geometry import as_box, as_frame
-from ..networks import Network, yolox
+from ..networks import OnnxRuntimeNetwork, OpenCVNetwork, yolox
 from ._detections import Detections
 
 
@@ -93,14 +93,15 @@ class ObjectDetector(BaseEstimator):
             image = image[top : math.ceil(y + h), left : math.ceil(x + w)]
         planes, pixel = yolox.prepare(image, self.size, self.square)
         boxes, scores, labels = yolox.decode(network(images=planes)[0], planes.shape, classes, self.threshold)
-        kept = np.array(cv2.dnn.NMSBoxesBatched(boxes, scores, labels, 0.0, self.max_overlap), dtype=int)
+        best = cv2.dnn.NMSBoxesBatched(boxes.tolist(), scores.tolist(), labels.tolist(), 0, self.max_overlap)
+        kept = np.asarray(best).astype(np.intp)
         starts = np.maximum(boxes[kept, :2] * pixel, 0)
         sizes = np.minimum((boxes[kept, :2] + boxes[kept, 2:]) * pixel, image.shape[1::-1]) - starts
-        names = np.array([yolox.CLASSES[label] for label in labels[kept]], dtype=object)
+        names = np.array([yolox.CLASSES[label] for label in labels[kept]], dtype=np.object_)
         found = Detections(np.hstack([np.add(starts, (left, top)), sizes]), scores[kept], names)
         return found[(sizes > 1).all(axis=1)]
 
-    def _checked(self) -> tuple[Network, np.ndarray]:
+    def _checked(self) -> tuple[OnnxRuntimeNetwork | OpenCVNetwork, np.ndarray]:
         check_choice(self.runtime, "runtime", yolox.RUNTIMES)
         check_scalar(self.size, "size", Integral, min_val=32, max_val=4096)
         for name in ("threshold", "max_overlap"):

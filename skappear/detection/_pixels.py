@@ -29,7 +29,7 @@ def compare_light(image: np.ndarray, mean: np.ndarray) -> tuple[float, float]:
 @kernel
 def subtract(image: np.ndarray, mean: np.ndarray, noise: np.ndarray, exposure: float) -> np.ndarray:
     """Return 1 where a pixel is neither background nor its shadow; `noise` is a variance."""
-    mask, gain = np.empty(noise.shape, np.uint8), _f32(exposure)
+    mask, gain = np.empty((len(noise), noise.shape[1]), np.uint8), _f32(exposure)
     for y in range(mask.shape[0]):
         for x in range(mask.shape[1]):
             seen = stored = shared = _f32(0)
@@ -148,7 +148,7 @@ def measure_outlines(
 
 @kernel
 def _step(inside: float, outside: float) -> float:
-    return 2 * (_f32(inside) - _f32(outside)) / (_f32(inside) + _f32(outside) + _MIN_CONTRAST)
+    return 2 * (1.0 * inside - outside) / (_MIN_CONTRAST + inside + outside)
 
 
 @kernel
@@ -166,4 +166,6 @@ def absorb(
         for y in range(top, top + h):
             for x in range(left, left + w):
                 if labels[y, x] == i + 1:
-                    mean[:, y, x], mask[y, x] = image[:, y, x], 0
+                    mask[y, x] = 0
+                    for channel in range(3):
+                        mean[channel, y, x] = image[channel, y, x]

@@ -33,7 +33,10 @@ class _AnyShape(OnnxRuntimeNetwork):
         return super()._create(weights.replace(b"\n\x03\x08\xa0\x03" * 2, b"\n\x03\x12\x01h\n\x03\x12\x01w"))
 
 
-RUNTIMES = {"onnxruntime": _AnyShape, "opencv": OpenCVNetwork}
+RUNTIMES: dict[str, type[OnnxRuntimeNetwork | OpenCVNetwork]] = {
+    "onnxruntime": _AnyShape,
+    "opencv": OpenCVNetwork,
+}
 
 
 def prepare(image: np.ndarray, size: int, square: bool) -> tuple[np.ndarray, tuple[float, float]]:

@@ -60,9 +60,9 @@ def _align(
     old, new, area = before.ravel(), after.ravel(), _SIDE * _SIDE
     for i in range(side):
         for j in range(side):
-            at, k = np.uint64(top * width + left) + i * stride + j, i * side + j
-            work[0, k], work[1, k] = old[at], old[at + one] - old[at - one]
-            work[2, k] = old[at + stride] - old[at - stride]
+            at, to = np.uint64(top * width + left) + i * stride + j, i * side + j
+            work[0, to], work[1, to] = old[at], old[at + one] - old[at - one]
+            work[2, to] = old[at + stride] - old[at - stride]
     st = sx = sy = tt = tx = ty = xx = xy = yy = zero
     for k in range(area):
         st, sx, sy = st + work[0, k], sx + work[1, k], sy + work[2, k]

@@ -92,13 +92,8 @@ class Camera:
             motion, doubt = self._measure(patches, time - (time if self._time is None else self._time), pixel)
         shift = motion[:2] * pixel
         jerk = max(math.dist(shift, self._shift), doubt)
-        self._time, self._shape, self._view, self._shot, self._shift = (
-            float(time),
-            image.shape,
-            view,
-            shot,
-            shift,
-        )
+        self._time, self._shape = float(time), image.shape
+        self._view, self._shot, self._shift = view, shot, shift
         warp, resized = _warp(motion, before, image.shape), before != image.shape
         return Scene(image, self._time, to_bgr(thumbnail), warp, jerk, self._is_still, cut, resized)
 
