@@ -93,9 +93,8 @@ def follow_all(case: Gathering, parameters: dict[str, float]) -> Tracks:
     footage, detections = case.crowd.footage, case.crowd.detections
     tracker = MultiTargetTracker(detector="people", frame_rate=footage.frame_rate).set_params(**parameters)
     hold_out(tracker, case.fold, True)
-    return Tracks.collect(
-        map(tracker.update, footage, detections or [None] * len(footage)), footage.frame_rate
-    )
+    results = map(tracker.update, footage, detections) if detections else map(tracker.update, footage)
+    return Tracks.collect(results, footage.frame_rate)
 
 
 def gather(cache: Path | None) -> Iterator[Result]:

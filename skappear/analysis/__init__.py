@@ -2,6 +2,7 @@
 
 from ._collector import TrackCollector as TrackCollector
 from ._crops import CropWriter as CropWriter
+from ._crops import cut_out as cut_out
 from ._crossings import Crossing as Crossing
 from ._crossings import LineCounter as LineCounter
 from ._names import name_of as name_of

@@ -51,7 +51,7 @@ class TrackCollector:
         columns = join_columns(self._chunks)
         self._chunks = [dict(columns)]
         has_names = not np.isnan(columns["probability"]).all()
-        is_used = {name: is_given(columns[name]).any() for name in ("label", "tentative")}
+        is_used: dict[str, Any] = {name: is_given(columns[name]).any() for name in ("label", "tentative")}
         is_used |= {name: columns[name].any() for name in ("angle", "shot")}
         is_used |= dict.fromkeys(NAMING, has_names)
         signatures = {id: total / (np.linalg.norm(total) or 1) for id, total in self._signatures.items()}

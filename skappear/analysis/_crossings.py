@@ -64,7 +64,7 @@ class LineCounter:
         rule = "A line is two different points, (x1, y1, x2, y2)"
         self.ends = as_points(line, rule)
         if len(self.ends) != 2 or not (self.ends[0] != self.ends[1]).any():
-            raise ValueError(f"{rule}; got {line}.")
+            raise ValueError(f"{rule}; got {line!r}.")
         if not (0 <= margin < math.inf and max_gap >= 0):
             raise ValueError(f"margin and max_gap are 0 or more; got {margin} and {max_gap}.")
         self.anchor, self.margin, self.max_gap = anchor, margin, max_gap

@@ -28,6 +28,7 @@ class Ends(NamedTuple):
     """How each track begins, or how each ends. Velocities are in pixels a second."""
 
     id: np.ndarray
+    frame: np.ndarray
     time: np.ndarray
     centre: np.ndarray
     velocity: np.ndarray
@@ -42,6 +43,13 @@ def find_ends(tracks: Table) -> tuple[Ends, Ends]:
     """Return the first and last sightings of the tracks, of which at least one is ever visible."""
     parts = [_ends(seen) for batch in batches(tracks) if len(seen := batch[batch.status == "visible"])]
     heads, tails = (Ends(*map(np.concatenate, zip(*side, strict=True))) for side in zip(*parts, strict=True))
+    if tracks.shot is None:
+        # Files do not record cuts. Where everyone is replaced from one frame to the next, there was one.
+        n_begun, n_ended = (np.searchsorted(np.sort(side.frame), heads.frame) for side in (heads, tails))
+        cuts = np.unique(heads.frame[(n_begun == n_ended) & np.isin(heads.frame - 1, tails.frame)])
+        heads, tails = (
+            side._replace(shot=np.searchsorted(cuts, side.frame, "right")) for side in (heads, tails)
+        )
     return heads, tails
 
 
@@ -63,7 +71,16 @@ def _ends(seen: Table) -> tuple[Ends, Ends]:
         slope /= np.maximum(np.add.reduceat(weight * time**2, first), 1e-9)[:, None]
         size = np.add.reduceat(weight[:, None] * states[:, 2:], first)
         return Ends(
-            seen.id[row], seen.time[row], states[row, :2], slope, size, gaps, shot[row], label[row], name[row]
+            seen.id[row],
+            seen.frame[row],
+            seen.time[row],
+            states[row, :2],
+            slope,
+            size,
+            gaps,
+            shot[row],
+            label[row],
+            name[row],
         )
 
     return at(first), at(last)

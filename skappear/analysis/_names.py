@@ -42,7 +42,7 @@ def settled_names(tracks: Table) -> np.ndarray:
         return np.full(len(tracks), None)
     before, after = naming_rows(tracks)
     source = np.where(after < 0, before, after)
-    return np.where(source < 0, None, tracks.name[source])
+    return np.where(source < 0, np.array(None), tracks.name[source])
 
 
 def backdate_names(tracks: Table) -> Table:

@@ -2,12 +2,13 @@
 
 import csv
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..io import spreadsheet_text
 from ._runs import changes
@@ -75,15 +76,15 @@ class _Chunk:
         self._require((columns["box"][:, 2:] > 0).all(axis=1), "a box's width and height must be positive")
         columns["status"] = self._texts("status", lambda text: sys.intern(text.strip().lower()))
         self._require(np.isin(columns["status"], _STATUSES), f"the status is one of {', '.join(_STATUSES)}")
-        columns["confidence"] = self._numbers("confidence", 1)
+        columns["confidence"] = self._numbers("confidence", "1")
         if "label" in self._cells:
             columns["label"] = self._texts("label", _label)
         if "name" in self._cells:
-            columns |= {"name": self._texts("name", _name), "probability": self._numbers("probability", 1)}
+            columns |= {"name": self._texts("name", _name), "probability": self._numbers("probability", "1")}
             columns |= {"nearest": self._texts("nearest", _name), "score": self._numbers("score")}
         return {name: values.astype(DTYPES[name]) for name, values in columns.items()}
 
-    def _numbers(self, name: str, default: float = np.nan) -> np.ndarray:
+    def _numbers(self, name: str, default: str = "nan") -> np.ndarray:
         cells = self._cells.get(name, [default] * len(self._rows))
         try:
             return np.fromiter(map(float, cells), float, len(cells))
@@ -97,7 +98,7 @@ class _Chunk:
         meanings = {text: read(text) for text in set(cells)}
         return np.fromiter(map(meanings.get, cells), object, len(cells))
 
-    def _require(self, is_valid: Iterable[bool], rule: str) -> None:
+    def _require(self, is_valid: ArrayLike, rule: str) -> None:
         if not (valid := np.asarray(is_valid)).all():
             raise ValueError(f"{self._path}, line {self._rows[valid.argmin()][0]}: {rule}.")
 

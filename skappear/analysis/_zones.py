@@ -24,7 +24,7 @@ def as_points(points: ArrayLike, rule: str) -> np.ndarray:
     except (TypeError, ValueError):
         array = np.array([np.nan])
     if array.size % 2 or (array.ndim > 1 and array.shape[-1] != 2) or not np.isfinite(array).all():
-        raise ValueError(f"{rule}; got {points}.")
+        raise ValueError(f"{rule}; got {points!r}.")
     return array.reshape(-1, 2)
 
 
@@ -43,7 +43,7 @@ class Zone:
         rule = "A polygon is three or more corners (x, y) that enclose an area"
         self.corners, self.anchor = as_points(polygon, rule), anchor
         if len(self.corners) < 3 or np.linalg.matrix_rank(self.corners - self.corners[0]) < 2:
-            raise ValueError(f"{rule}; got {polygon}.")
+            raise ValueError(f"{rule}; got {polygon!r}.")
 
     def contains(self, boxes: np.ndarray) -> np.ndarray:
         """Return whether each of `boxes` ``(n, 4)`` is inside."""

@@ -108,7 +108,7 @@ def _unique_names(videos: list[Path]) -> list[str]:
     paths = [Path(os.path.abspath(video)) for video in videos]  # noqa: PTH100  (resolve would follow links)
     n_uses = Counter(path.stem.casefold() for path in paths)
     shared = [path for path in paths if n_uses[path.stem.casefold()] > 1]
-    root = os.path.commonpath([path.parent for path in shared] or ["."])
+    root = os.path.commonpath([path.parent for path in shared] or [Path()])
     return [
         "-".join(path.relative_to(root).parts).replace(".", "-") if path in shared else path.stem
         for path in paths

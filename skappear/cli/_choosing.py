@@ -57,7 +57,7 @@ def save_first_frame(video: "Video", path: Path, find: Finder) -> None:
         image = next(frames).image
     choices = find(image)
     with staged(path, private=True) as draft:
-        save_picture(draft, draw_choices(image, choices))
+        save_picture(draft, draw_choices(image, [box for box, _ in choices]))
     for number, (box, label) in enumerate(choices, 1):
         print(f"{number}\t{label}\t{','.join(f'{value:.0f}' for value in box)}")
     advice = "Follow one with --pick N" if choices else "Nothing was detected"

@@ -122,7 +122,7 @@ class _OneTarget(Job):
         options |= {"verifier": None} if self.verifier == "none" else {}
 
         tracker = ManifoldTracker(self.target or "object", frame_rate=video.frame_rate, **options)
-        self._corrections = self.corrections and Corrections(self.corrections, video)
+        self._corrections = Corrections(self.corrections, video) if self.corrections else None
 
         def follow(frame: "TimedFrame") -> list["Track"]:
             box, has_started = self._corrections and self._corrections(frame), hasattr(tracker, "track_")
@@ -179,7 +179,9 @@ class _Everyone(Job):
             )
         else:
             self._file = FileDetector(self.detections, self.box_format, self.detect_every or 1)
-        return lambda frame: tracker.update(frame.image, self._file and self._file(frame), time=frame.time)
+        return lambda frame: tracker.update(
+            frame.image, self._file(frame) if self._file else None, time=frame.time
+        )
 
     @property
     def has_labels(self) -> bool:

@@ -18,8 +18,8 @@ _GRID_OPACITY = 0.25
 _WHITE = (255, 255, 255)
 
 
-def draw_choices(frame: np.ndarray, choices: Sequence[tuple[Box, str]]) -> np.ndarray:
-    """Return a copy of a BGR `frame` with a grid, and `choices` of a box and a class numbered from 1."""
+def draw_choices(frame: np.ndarray, boxes: Sequence[Box]) -> np.ndarray:
+    """Return a copy of a BGR `frame` with a grid, and `boxes` numbered from 1."""
     height, width = frame.shape[:2]
     step = next(step for step in _GRID_STEPS if max(width, height) <= _MOST_GRID_LINES * step)
     grid = frame.copy()
@@ -29,7 +29,7 @@ def draw_choices(frame: np.ndarray, choices: Sequence[tuple[Box, str]]) -> np.nd
         draw_label(image, str(x), (x + 1, 0), _WHITE)
     for y in range(step, height, step):
         draw_label(image, str(y), (0, y), _WHITE)
-    tracks = [Track(box, 0.0, "visible", 1.0, None, id, label) for id, (box, label) in enumerate(choices, 1)]
+    tracks = [Track(box, 0.0, "visible", 1.0, None, id) for id, box in enumerate(boxes, 1)]
     return Overlay().draw(image, tracks, 0.0)
 
 

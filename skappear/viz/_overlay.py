@@ -86,7 +86,7 @@ class Overlay:
             text = _label(track, identity) + ("" if is_plain else f" {track.status}")
             tabs.append(_tab(text, letters if is_crowd else size, track_colour(track.id)))
             (left, top), bottom, height = corners.min(axis=0), corners[:, 1].max(), len(tabs[-1])
-            rows = (top, top + height, top - height, bottom + height, top + 2 * height, bottom)
+            rows = (top, top + height, bottom + height, bottom, top + 2 * height, top - height)
             places = np.array([_place(image, tabs[-1], (left, row)) for row in rows])
             covered = intersection(places[:, None], taken[:at]).sum(axis=1)
             # A label goes back to the top as soon as it can, and otherwise keeps still.
@@ -112,14 +112,19 @@ def draw_label(image: np.ndarray, text: str, corner: Iterable[float], colour: Co
 
 def draw_line(image: np.ndarray, ends: np.ndarray, counts: Mapping[str, int]) -> None:
     """Draw a counting line between two points, with the crossings in each direction by its first end."""
-    ends = np.clip(ends, -_FARTHEST, _FARTHEST)
-    _draw_lines(image, [ends], _WHITE)
+    _draw_marking(image, ends)
     draw_label(image, "   ".join(f"{_ARROWS[way]} {n}" for way, n in counts.items()), ends[0], _WHITE)
 
 
 def draw_zone(image: np.ndarray, corners: np.ndarray) -> None:
     """Draw the outline of a polygon."""
-    _draw_lines(image, [np.clip(np.vstack([corners, corners[:1]]), -_FARTHEST, _FARTHEST)], _WHITE)
+    _draw_marking(image, np.vstack([corners, corners[:1]]))
+
+
+def _draw_marking(image: np.ndarray, points: np.ndarray) -> None:
+    """Draw white on black, which shows on any ground and is no track's colour."""
+    for colour, weight in ((_INK, 3), (_WHITE, 1)):
+        _draw_lines(image, [np.clip(points, -_FARTHEST, _FARTHEST)], colour, weight)
 
 
 def _letter_size(image: np.ndarray) -> int:
@@ -181,7 +186,7 @@ def _outline(corners: np.ndarray, is_dashed: bool) -> list[np.ndarray]:
     return list(stops.reshape(-1, 2, 2))
 
 
-def _draw_lines(image: np.ndarray, lines: list[np.ndarray], colour: Colour) -> None:
+def _draw_lines(image: np.ndarray, lines: list[np.ndarray], colour: Colour, weight: int = 1) -> None:
     points = [np.rint((line - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32) for line in lines]
-    thickness = max(1, round(min(image.shape[:2]) / 210))
+    thickness = weight * max(1, round(min(image.shape[:2]) / 210))
     cv2.polylines(image, points, False, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)

@@ -131,7 +131,7 @@ class Recorder:
         if crossings is not None and line is None:
             raise ValueError("Crossings need a line to cross.")
         self._has_pictures = any(path is not None for path in (annotated, summary, crops))
-        if refine and self._has_pictures and not video._source.is_repeatable:
+        if refine and self._has_pictures and not video.is_repeatable:
             raise ValueError(
                 f"{video.name} can be read only once, and a refined video, summary or crops need a second "
                 "pass. Save it to a file first, or ask for text alone."
@@ -248,7 +248,10 @@ class Recorder:
         if self._region is not None:
             as_box(self._region, shape)
         counter, zone = self._answers.counter, self._answers.zone
-        for what, points in (("line", counter and counter.ends), ("zone", zone and zone.corners)):
+        for what, points in (
+            ("line", counter.ends if counter else None),
+            ("zone", zone.corners if zone else None),
+        ):
             if points is not None and ((points.min(axis=0) >= shape[::-1]) | (points.max(axis=0) <= 1)).any():
                 raise ValueError(
                     f"The {what} lies outside the {shape[1]}x{shape[0]} frame; give it in pixels."

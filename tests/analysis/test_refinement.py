@@ -56,6 +56,13 @@ def test_tracks_are_not_joined_across(first, second):
     assert set(refined.id) == {1, 2} and len(refined) == 100
 
 
+def test_in_a_file_everyone_being_replaced_at_once_is_taken_for_a_cut():
+    rows = [(n, 1 if n < 50 else 2, *box_at(n)) for n in range(100)]
+    assert set(Tracks.from_rows(rows).refine().id) == {1, 2}
+    bystander = [(n, 3, *box_at(0, y=400)) for n in range(100)]
+    assert set(Tracks.from_rows(rows + bystander).refine().id) == {1, 3}
+
+
 def test_looks_choose_between_two_who_fit_the_motion_equally():
     red, blue = np.eye(2)
     results = [[track(n, 1, signature=red)] for n in range(50)] + [[]] * 10
@@ -138,7 +145,8 @@ def test_a_name_reaches_back_over_doubt_and_a_bad_view_but_not_over_a_stranger()
 @pytest.mark.parametrize("status", ["unknown", "undecided"])
 def test_a_name_does_not_pass_to_another_track(status):
     other, ada = Identity(None, 0.9, None, status), Identity("Ada", 0.9, None, "known")
-    results = [[(track(n, 1), other)] for n in range(50)] + [[(track(n, 2), ada)] for n in range(50, 100)]
+    results = [[(track(n, 1), other)] for n in range(50)] + [[], []]
+    results += [[(track(n, 2), ada)] for n in range(52, 102)]
     refined = Tracks.collect(results).refine()
     assert (refined.name == "Ada").tolist() == (refined.id == 2).tolist() == [False] * 50 + [True] * 50
 

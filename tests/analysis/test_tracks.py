@@ -1,14 +1,20 @@
 import doctest
+import re
+import runpy
 import stat
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
-from skappear import Identity, Track, Tracks, read_video
-from skappear.analysis import _tracks
+from skappear import FaceIdentifier, Identity, Track, Tracks, read_video, save
+from skappear.analysis import _tracks, cut_out
+from skappear.datasets import make_face_clip
+from skappear.io import VideoWriter
 
+ROOT = Path(__file__).parents[2]
 HEADER = "frame,time,id,x,y,w,h,status,confidence\n"
 NAMES = ['Zoë, "Z"', "=cmd", "O'Hara", "007"]
 
@@ -34,8 +40,25 @@ def assert_same(found, expected):
         np.testing.assert_array_equal(found.columns[name], column)
 
 
-def test_the_example_runs():
+def test_the_examples_run(capsys):
     assert doctest.testmod(_tracks).failed == 0
+    exec(re.findall(r"```python\n(.*?)```", (ROOT / "docs/answers.md").read_text("utf-8"), re.DOTALL)[0], {})
+    assert "went right" in capsys.readouterr().out
+
+
+@pytest.mark.usefixtures("model_home")
+def test_the_blur_example_spares_one_face(tmp_path, monkeypatch):
+    friend, stranger = (make_face_clip(person, n_frames=12) for person in (0, 1))
+    save(FaceIdentifier().enroll("Ada", friend.frames), tmp_path / "gallery.npz")
+    with VideoWriter(tmp_path / "in.mp4") as writer:
+        for pair in zip(friend.frames, stranger.frames, strict=True):
+            writer.write(np.hstack(pair))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["", "in.mp4", "gallery.npz", "Ada", "out.mp4"])
+    runpy.run_path(str(ROOT / "examples/blur_faces.py"))
+    for n, (before, after) in enumerate(zip(read_video("in.mp4"), read_video("out.mp4"), strict=True)):
+        spared, blurred = np.hsplit(cv2.absdiff(before, after), 2)
+        assert cut_out(spared, friend.boxes[n]).mean() < 5 < cut_out(blurred, stranger.boxes[n]).mean()
 
 
 @pytest.mark.parametrize(
