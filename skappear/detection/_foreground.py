@@ -134,16 +134,15 @@ class BackgroundModel:
 
     def _has_changed(self, mask: np.ndarray, exposure: float, colour: float) -> bool:
         area, edges = _shares(self._mean, mask)
-        # A slight move of the camera lines the edges with slivers, while people are solid.
-        thin_area, thin_edges = _shares(
-            self._mean, cv2.subtract(mask, cv2.dilate(cv2.erode(mask, _LIMB), _LIMB))
-        )
+        # A slight move of the camera lines edges with slivers all over the picture. People's are local.
+        slivers = cv2.subtract(mask, cv2.dilate(cv2.erode(mask, _LIMB), _LIMB))
+        thin_area, thin_edges = _shares(self._mean, slivers)
         # A camera that was moving a moment ago gets no benefit of the doubt.
         most = _MAX_FOREGROUND / (2 if self._was_shaken or self._settling > 0 else 1)
         return (
             area > most
             or (edges > most and area > most / 2)
-            or thin_edges - thin_area > _MAX_SLIVERS
+            or (thin_edges - thin_area > _MAX_SLIVERS and _is_widespread(slivers))
             or max(exposure, 1 / exposure, colour, 1 / colour) > _MAX_CHANGE
         )
 
@@ -173,6 +172,10 @@ def find_blobs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _shares(background: np.ndarray, mask: np.ndarray) -> tuple[float, float]:
     """Return the shares of the picture and of the background's edges that `mask` covers."""
     return cv2.countNonZero(mask) / mask.size, _pixels.share_of_edges(background, mask)
+
+
+def _is_widespread(mask: np.ndarray) -> bool:
+    return bool((cv2.resize(255 * mask, (8, 6), interpolation=cv2.INTER_AREA) > 1).mean() > 0.5)
 
 
 def _planes(frame: ArrayLike) -> np.ndarray:

@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
+from skappear.datasets import make_crossing
 from skappear.detection import BackgroundModel, MotionDetector, foreground_mask
 from skappear.geometry import iou
 
@@ -182,3 +183,9 @@ def test_a_sliver_of_someone_in_the_first_frame_teaches_no_size(yard):
     detector(yard)
     detector(painted(yard, ((100, 80, 8, 26), RED)))
     assert len(detector(painted(yard, ((90, 60, 60, 100), RED)))) == 1
+
+
+def test_walkers_who_hold_the_first_frames_only_edges_are_not_a_moving_camera():
+    model = BackgroundModel()
+    masks = [model.update(frame) for frame in make_crossing(8).frames[:20]]
+    assert all(mask.any() for mask in masks[1:])
