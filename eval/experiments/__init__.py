@@ -1,0 +1,5 @@
+"""Each paper as an experiment: its figures and tables, and whether its claims hold."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
