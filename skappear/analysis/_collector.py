@@ -9,7 +9,7 @@ import numpy as np
 from ..io import Result, split_result
 from ..results import Identity
 from ._names import name_of
-from ._table import DTYPES, NAMING, is_given, join_columns
+from ._table import BLANKS, DTYPES, NAMING, ColumnBuilder
 
 _CHUNK_ROWS = 20_000
 # Tentative boxes are kept from this many frames back.
@@ -17,7 +17,7 @@ _RECENT_FRAMES = 1000
 
 
 class TrackCollector:
-    """Gathers each frame's results, for ``Tracks.collect(collector)``.
+    """Gathers each frame's results, for ``Tracks.collect(collector)``, which empties it.
 
     Parameters
     ----------
@@ -28,7 +28,7 @@ class TrackCollector:
     def __init__(self, frame_rate: float = 25.0) -> None:
         self.frame_rate = frame_rate
         self._rows: list[tuple[Any, ...]] = []
-        self._chunks: list[dict[str, np.ndarray]] = []
+        self._builder = ColumnBuilder()
         self._recent = deque[tuple[int, float]](maxlen=_RECENT_FRAMES)
         self._signatures: dict[int, np.ndarray] = {}
 
@@ -46,25 +46,28 @@ class TrackCollector:
             self._pack()
 
     def fields(self) -> dict[str, Any]:
-        """Return the arguments of `Tracks` for all that has been added."""
+        """Return the arguments of `Tracks` for all that has been added, and start afresh."""
         self._pack()
-        columns = join_columns(self._chunks)
-        self._chunks = [dict(columns)]
-        has_names = not np.isnan(columns["probability"]).all()
-        is_used: dict[str, Any] = {name: is_given(columns[name]).any() for name in ("label", "tentative")}
-        is_used |= {name: columns[name].any() for name in ("angle", "shot")}
-        is_used |= dict.fromkeys(NAMING, has_names)
         signatures = {id: total / (np.linalg.norm(total) or 1) for id, total in self._signatures.items()}
-        used = {name: column for name, column in columns.items() if is_used.get(name, True)}
-        return used | {"frame_rate": self.frame_rate, "signatures": signatures}
+        self._signatures = {}
+        return self._builder.take() | {"frame_rate": self.frame_rate, "signatures": signatures}
 
     def _pack(self) -> None:
-        chunk = {}
-        for at, (name, dtype) in enumerate(DTYPES.items()):
-            values = (row[at] for row in self._rows)
-            chunk[name] = np.fromiter(values, (dtype, 4) if name == "box" else dtype, len(self._rows))
-        self._chunks.append(chunk)
-        self._rows = []
+        values = {name: [row[at] for row in self._rows] for at, name in enumerate(DTYPES)}
+        n_rows, self._rows = len(self._rows), []
+        unused = {
+            name
+            for name in BLANKS.keys() - self._builder.columns
+            if values[name].count(BLANKS[name]) == n_rows
+        }
+        unused -= set() if "probability" in unused else set(NAMING)
+        self._builder.add(
+            {
+                name: np.fromiter(values[name], (dtype, 4) if name == "box" else dtype, n_rows)
+                for name, dtype in DTYPES.items()
+                if name not in unused
+            }
+        )
 
 
 def _naming(identity: Identity | None) -> tuple[Any, float, Any, float]:

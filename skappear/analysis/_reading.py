@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from ..io import spreadsheet_text
 from ._runs import changes
-from ._table import DTYPES, join_columns
+from ._table import join_columns
 
 _REQUIRED = ("frame", "time", "id", "x", "y", "w", "h", "status")
 _STATUSES = ("visible", "occluded", "lost")
@@ -31,7 +31,7 @@ def read_results(path: Path) -> dict[str, Any] | None:
                 delimiter = max(_DELIMITERS, key=text.count)
                 header = [name.strip().lower() for name in next(csv.reader([text], delimiter=delimiter), [])]
                 if {"time", "status"} <= set(header):
-                    return join_columns(list(_chunks(path, _rows(file, delimiter, line), header)))
+                    return join_columns(_chunks(path, _rows(file, delimiter, line), header))
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8.") from None
     except csv.Error as error:
@@ -82,7 +82,7 @@ class _Chunk:
         if "name" in self._cells:
             columns |= {"name": self._texts("name", _name), "probability": self._numbers("probability", "1")}
             columns |= {"nearest": self._texts("nearest", _name), "score": self._numbers("score")}
-        return {name: values.astype(DTYPES[name]) for name, values in columns.items()}
+        return columns
 
     def _numbers(self, name: str, default: str = "nan") -> np.ndarray:
         cells = self._cells.get(name, [default] * len(self._rows))

@@ -13,7 +13,7 @@ from ._joining import successors
 from ._names import UNKNOWN, backdate_names
 from ._runs import bounds, changes, neighbours, spread
 from ._smoothing import smooth_boxes
-from ._table import Table, batches, is_given, join_columns
+from ._table import ColumnBuilder, Table, batches, is_given
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,8 @@ def refined_columns(tracks: Table, settings: Refinement) -> dict[str, Any]:
         chains[after] = chains[before]
     chain_ids = np.array(list(chains.values()))
     clock = _clock(tracks)
-    parts = [replace(tracks[:0], tentative=None).columns]
+    builder = ColumnBuilder()
+    builder.add(replace(tracks[:0], tentative=None).columns)
     for batch in batches(tracks, chain_ids[np.searchsorted(ids, tracks.id)]):
         batch = backdate_names(_with_tentative(batch[np.argsort(batch.id, kind="stable")]))
         tracklet = batch.id
@@ -80,8 +81,8 @@ def refined_columns(tracks: Table, settings: Refinement) -> dict[str, Any]:
         if len(rows):
             batch = _place(_bridge(batch[rows], tracklet[rows], clock, settings.max_gap), settings)
             # One target has a row in every frame, whatever is known of it.
-            parts.append((batch if len(ids) == 1 else batch[batch.status != "lost"]).columns)
-    return join_columns(parts)
+            builder.add((batch if len(ids) == 1 else batch[batch.status != "lost"]).columns)
+    return builder.take()
 
 
 def _clock(tracks: Table) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """The columns of a run's results, and the row operations that every answer is built on."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -25,6 +26,10 @@ DTYPES: dict[str, Any] = {
     "tentative": object,
 }
 NAMING = ("name", "probability", "nearest", "score")
+# The optional columns, and what they hold where there is nothing to say.
+BLANKS: dict[str, Any] = dict.fromkeys(("label", "name", "nearest", "tentative"))
+BLANKS |= {"probability": np.nan, "score": np.nan, "angle": 0, "shot": 0}
+_GROWTH = 1.1
 # Working on this many rows at a time keeps temporary arrays small.
 _BATCH_ROWS = 100_000
 
@@ -74,18 +79,43 @@ def is_given(column: np.ndarray) -> np.ndarray:
     return column != np.array(None)
 
 
-def join_columns(parts: list[dict[str, np.ndarray]]) -> dict[str, Any]:
-    """Return the rows of all `parts` in order of frame and id. To save memory, `parts` are emptied."""
-    keys = (np.concatenate([part[name] for part in parts]) for name in ("id", "frame"))
-    places = np.empty(sum(len(part["id"]) for part in parts), np.int32)
-    places[np.lexsort(tuple(keys))] = np.arange(len(places), dtype=np.int32)
-    ends = np.cumsum([len(part["id"]) for part in parts])
-    columns = {}
-    for name in list(parts[0]):
-        columns[name] = np.empty((len(places), *parts[0][name].shape[1:]), DTYPES[name])
-        for part, rows in zip(parts, np.split(places, ends[:-1]), strict=True):
-            columns[name][rows] = part.pop(name)
-    return columns
+class ColumnBuilder:
+    """Columns that grow in place, since keeping their parts to join them would take twice the memory."""
+
+    def __init__(self) -> None:
+        self.columns: dict[str, np.ndarray] = {}
+        self._n_rows = self._capacity = 0
+
+    def add(self, part: Mapping[str, np.ndarray]) -> None:
+        """Append rows, with every column so far. A new one is blank in the earlier rows."""
+        start, self._n_rows = self._n_rows, self._n_rows + len(part["id"])
+        if self._n_rows > self._capacity:
+            self._resize(math.ceil(_GROWTH * self._n_rows))
+        for name, values in part.items():
+            if name not in self.columns:
+                shape = self._capacity, *values.shape[1:]
+                self.columns[name] = np.full(shape, BLANKS.get(name, 0), DTYPES[name])
+            self.columns[name][start : self._n_rows] = values
+
+    def take(self) -> dict[str, Any]:
+        """Return the columns in order of frame and id, and start afresh."""
+        self._resize(self._n_rows)
+        columns, self.columns, self._n_rows, self._capacity = self.columns, {}, 0, 0
+        order = np.lexsort((columns["id"], columns["frame"]))
+        return {name: columns.pop(name)[order] for name in DTYPES if name in columns}
+
+    def _resize(self, capacity: int) -> None:
+        self._capacity = capacity
+        for column in self.columns.values():
+            column.resize((capacity, *column.shape[1:]), refcheck=False)
+
+
+def join_columns(parts: Iterable[Mapping[str, np.ndarray]]) -> dict[str, Any]:
+    """Return the rows of all `parts` in order of frame and id."""
+    builder = ColumnBuilder()
+    for part in parts:
+        builder.add(part)
+    return builder.take()
 
 
 def batches(table: Table, groups: np.ndarray | None = None) -> Iterator[Table]:

@@ -87,7 +87,7 @@ class Answers:
         return {direction: bisect.bisect(times, until) for direction, times in self._times.items()}
 
     def stays(self) -> list[Stay]:
-        """Return the stays so far: in the zone, if there is one."""
+        """Return the stays, once at the end: in the zone, if there is one."""
         if self._rows is None:
             return []
         tracks = replace(Tracks.collect(self._rows), is_refined=self._is_refined)

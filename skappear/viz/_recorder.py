@@ -225,19 +225,19 @@ class Recorder:
 
     def finish(self, frames: Iterable[TimedFrame] | None = None) -> None:
         """Write what has been held back, as the end of the block does. A second pass reads `frames`."""
-        unrefined, self._unrefined, self._window = self._unrefined, None, None
-        tracks = Tracks.collect(unrefined or [])
-        refined, last = tracks.refine() if tracks else tracks, max(self._pending, default=0)
-        for number, time, results in refined.frames():
+        tracks, self._unrefined, self._window = Tracks.collect(self._unrefined or []), None, None
+        has_second_pass, last = len(tracks) and self._has_pictures, max(self._pending, default=0)
+        tracks = tracks.refine()
+        for number, time, results in tracks.frames():
             if number in self._pending:
                 self._report(number, time, results)
         self._write_rows(is_last=True)
-        if tracks and self._has_pictures:
+        if has_second_pass:
             with ExitStack() as files:
                 if "annotated" in self._drafts:
                     self._open_film(files)
                 self._overlay = Overlay()
-                for frame, results in refined.replay(
+                for frame, results in tracks.replay(
                     frames or files.enter_context(closing(self._video.timed()))
                 ):
                     if frame.number > last:

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from skappear import FaceIdentifier, Identity, Track, Tracks, read_video, save
-from skappear.analysis import _tracks, cut_out
+from skappear.analysis import _collector, _tracks, cut_out
 from skappear.datasets import make_face_clip
 from skappear.io import VideoWriter
 
@@ -132,6 +132,13 @@ def test_crops_are_the_boxes_pixels_saved_privately_and_never_over_others(tracks
     assert sys.platform == "win32" or stat.S_IMODE(folder.stat().st_mode) == 0o700
     with pytest.raises(FileExistsError, match="new or empty folder"):
         tracks.save_crops(video, folder)
+
+
+def test_a_column_that_is_first_used_late_is_blank_before(monkeypatch):
+    monkeypatch.setattr(_collector, "_CHUNK_ROWS", 2)
+    labels = [None] * 5 + ["dog"] + [None] * 20
+    tracks = Tracks.collect(Track((0, 0, 4, 4), 0, "visible", 1, None, 1, label) for label in labels)
+    assert tracks.label.tolist() == labels and tracks.name is None and tracks.shot is None
 
 
 def test_collecting_keeps_a_videos_own_numbers_and_times(tmp_path):
