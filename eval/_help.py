@@ -8,8 +8,8 @@ from importlib import resources
 _METHODS = {
     "tracking, occlusion, twins": "manifold* lk* dam* nanotrack vittrack csrt kcf mosse files",
     "many-people": "multi-target* sort bytetrack ocsort botsort yolox-* files",
-    "recognition, covered-faces, changes, strangers": "recognizer* eigenfaces fisherfaces nearest lbph dlib",
-    "end-to-end": "face-* sface*",
+    "recognition, covered-faces, changes, strangers": "recognizer* eigenfaces fisherfaces nearest* lbph dlib",
+    "end-to-end, photos": "face-* sface*",
     "forecasting": "appearance-model* forecast-*",
     "speed": "*-sizes subspace-updates cf-programs lbph-10",
 }

@@ -2,10 +2,10 @@
 
 import cv2
 import numpy as np
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import make_union
 from sklearn.preprocessing import FunctionTransformer
 
-from skappear import AppearanceFeatures, ManifoldRecognizer, OnlinePoseManifold
+from skappear import AppearanceFeatures, ManifoldRecognizer, OnlinePoseManifold, make_streaming_pipeline
 from skappear.datasets import make_faces
 
 
@@ -26,7 +26,8 @@ for title, features in {
     # A prior belongs to its features, so fit one on other people.
     rows = features.fit_transform(faces.images[generic])
     prior = OnlinePoseManifold().fit(rows, faces.pose[generic], subject=faces.subject[generic]).to_prior()
-    model = make_pipeline(features, ManifoldRecognizer(prior=prior))
+    # This pipeline tells the recogniser which columns are texture.
+    model = make_streaming_pipeline(features, ManifoldRecognizer(prior=prior))
     model.fit(faces.images[enrolled], faces.subject[enrolled])
     names = model.predict(faces.images[tested], sequence=faces.sequence[tested])
     print(f"{title}: {np.mean(names == faces.subject[tested]):.1%} of frames named rightly")

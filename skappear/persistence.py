@@ -1,6 +1,7 @@
 """`save` and `load`: models as arrays and JSON, with no pickle. docs/model-files.md gives the format."""
 
 import dataclasses
+import functools
 import importlib
 import inspect
 import math
@@ -11,7 +12,9 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from .io import read_archive, refusing_damage, write_archive
+from ._migrations import migrate
+from .io import refusing_damage, write_archive
+from .io._archive import read_versioned_archive
 from .manifold import PosePrior
 
 # All that a file can name, by the module that has it today. Files hold the name alone, so a class can move.
@@ -22,7 +25,7 @@ _MODELS = {
     "skappear.identify": ("FaceIdentifier",),
     "skappear.manifold": ("IncrementalSubspace", "OnlinePoseManifold", "PosePrior"),
     "skappear.pipeline": ("StreamingPipeline",),
-    "skappear.recognition": ("ManifoldRecognizer",),
+    "skappear.recognition": ("Calibration", "ManifoldRecognizer", "SFaceEmbedder"),
     "sklearn.pipeline": ("FeatureUnion", "Pipeline"),
 }
 _PARTS = {
@@ -34,6 +37,7 @@ _PARTS = {
     "skappear.identify": ("Portraits",),
     "skappear.manifold": ("Subspaces",),
     "skappear.recognition._views": ("View",),
+    "sklearn.frozen": ("FrozenEstimator",),
     "sklearn.manifold": ("Isomap", "LocallyLinearEmbedding", "SpectralEmbedding"),
 }
 _MODEL_NAMES = {name for names in _MODELS.values() for name in names}
@@ -69,10 +73,10 @@ def load(path: str | os.PathLike[str]) -> Any:
     skappear.io.ModelFileError
         A `ValueError`, if the file is damaged, too large, not a model, or from a later release.
     """
-    header, pools = read_archive(path)
+    version, header, pools = read_versioned_archive(path)
     if "objects" not in header:
         return PosePrior.read(path)  # One of the shipped priors.
-    decoder = _Decoder(pools)
+    decoder = _Decoder(pools, version)
     with refusing_damage(path):
         for entry in header["objects"]:
             decoder.add(entry)
@@ -94,6 +98,8 @@ class _Encoder:
         self._listed: dict[int, tuple[int, object]] = {}
 
     def encode(self, value: Any, where: str) -> Any:
+        if isinstance(value, complex | np.ndarray | np.generic) and np.iscomplexobj(value):
+            return {"complex": self.encode([value.real, value.imag], where)}
         if isinstance(value, np.generic):
             return {"scalar": self.encode(np.asarray(value), where)}
         if isinstance(value, float) and not math.isfinite(value):
@@ -136,14 +142,14 @@ class _Encoder:
 class _Decoder:
     """Rebuilds the listed objects in order."""
 
-    def __init__(self, pools: dict[str, np.ndarray]) -> None:
+    def __init__(self, pools: dict[str, np.ndarray], version: int) -> None:
         self.objects: list[Any] = []
         self.unread = sum(pool.size for pool in pools.values())
-        self._pools = pools
+        self._pools, self._version = pools, version
 
     def add(self, entry: dict[str, Any]) -> None:
         state = {key: self._decode(value) for key, value in entry["state"].items()}
-        self.objects.append(_build(entry["class"], state))
+        self.objects.append(_build(entry["class"], migrate(entry["class"], state, self._version)))
 
     def _decode(self, node: Any) -> Any:
         match node:
@@ -157,6 +163,8 @@ class _Decoder:
                 return self._take(pool, start, math.prod(map(int, shape))).reshape(shape)
             case {"scalar": array}:
                 return self._decode(array)[()]
+            case {"complex": [real, imaginary]}:
+                return self._decode(real) + 1j * self._decode(imaginary)
             case {"float": text}:
                 return float(text)
             case {"tuple": list(items)}:
@@ -177,13 +185,20 @@ class _Decoder:
         self.unread -= array.size
         if self.unread < 0:
             raise ValueError("its arrays overlap")
-        return array.copy()
+        # No copy, so that a large gallery is in memory once.
+        return array
 
 
+@functools.cache
 def _class_named(name: str) -> type:
     if name not in _MODULE_OF:
         raise ValueError(f"this release of skappear has no {name!r:.60}")
     return getattr(importlib.import_module(_MODULE_OF[name]), name)
+
+
+@functools.cache
+def _parameter_names(name: str) -> list[str]:
+    return list(inspect.signature(_class_named(name)).parameters)
 
 
 def _is_storable(value: object) -> bool:
@@ -213,9 +228,8 @@ def _state(value: Any) -> dict[str, Any]:
         return value.get_params(deep=False)
     state = dict(value.__getstate__())
     # A later release may ship another face prior; this model goes on with the one that it learned from.
-    learner = getattr(value, "recognizer_", value)
-    if isinstance(state.get("prior"), str) and hasattr(learner, "prior_"):
-        state["prior"] = learner.prior_
+    if isinstance(state.get("prior"), str) and state.get("prior_"):
+        state["prior"] = state["prior_"]
     return state
 
 
@@ -225,6 +239,6 @@ def _build(name: str, state: dict[str, Any]) -> Any:
     if dataclasses.is_dataclass(cls) or _is_settings_only(cls):
         return cls(**state)
     # Through the constructor, so that a parameter added by a later release takes its default.
-    model = cls(**{key: state[key] for key in inspect.signature(cls).parameters if key in state})
+    model = cls(**{key: state[key] for key in _parameter_names(name) if key in state})
     model.__setstate__(state)
     return model

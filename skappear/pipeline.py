@@ -1,18 +1,23 @@
 """A scikit-learn pipeline that also learns and recognises a frame at a time."""
 
 import copy
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 from sklearn import get_config
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from .recognition import IdentityStream
 from .results import Identity
+
+_SKIPPED = (None, "passthrough")
 
 
 def _last_step_has(method: str) -> Any:
@@ -22,11 +27,14 @@ def _last_step_has(method: str) -> Any:
 class StreamingPipeline(Pipeline):
     """A `Pipeline` with the `partial_fit`, `forget` and `stream` of its last step.
 
-    With metadata routing off, keywords such as `sequence` reach the last step in `fit` and `score` too.
+    It tells a recogniser what its columns are. With metadata routing off, keywords such as `sequence`
+    reach the last step in `fit` and `score` too.
     """
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Fit every step afresh."""
+        X = list(X) if isinstance(X, Iterator) else X
+        params = self._declaration(X) | params
         if not get_config()["enable_metadata_routing"]:
             last = self.steps[-1][0]
             params = {key if "__" in key else f"{last}__{key}": value for key, value in params.items()}
@@ -45,17 +53,27 @@ class StreamingPipeline(Pipeline):
     def partial_fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Pass `X` through the transformers, and have the last step learn from it with `params`.
 
-        A transformer that needs fitting is fitted on the first call's `X` and then stays as it is: were it
-        to move, what the last step has learned would no longer match its input.
+        A scaler learns too. A transformer with no `partial_fit` is fitted on the first call's `X`, if it
+        needs to be, and then stays as it is.
+
+        Raises
+        ------
+        ValueError
+            For any other step with `partial_fit`, such as `IncrementalPCA`: its columns would change their
+            meaning under what the last step has learned. Fit it first, and wrap it in `FrozenEstimator`.
         """
+        X = list(X) if isinstance(X, Iterator) else X
+        params = self._declaration(X) | params
         # Copies, so that a refused call leaves no transformer fitted to its `X`.
-        unfitted = {id(step): copy.deepcopy(step) for step in self._transformers() if not _is_ready(step)}
+        before = {id(step): copy.deepcopy(step) for step in self._transformers() if _will_learn(step, X)}
         try:
             for step in self._transformers():
-                X = step.fit_transform(X, y) if id(step) in unfitted else step.transform(X)
+                if id(step) in before:
+                    getattr(step, "partial_fit", step.fit)(X, y)
+                X = step.transform(X)
             self.steps[-1][1].partial_fit(X, y, **params)
         except BaseException:
-            self.steps[:] = [(name, unfitted.get(id(step), step)) for name, step in self.steps]
+            self.steps[:] = [(name, before.get(id(step), step)) for name, step in self.steps]
             raise
         return self
 
@@ -71,7 +89,13 @@ class StreamingPipeline(Pipeline):
         return CropStream(self._transformers(), self.steps[-1][1].stream())
 
     def _transformers(self) -> list[Any]:
-        return [step for _, step in self.steps[:-1] if step not in (None, "passthrough")]
+        return [step for _, step in self.steps[:-1] if step not in _SKIPPED]
+
+    def _declaration(self, X: Any) -> dict[str, Any]:
+        """The names are known only once the transformers are fitted, so the last step gets a function."""
+        if not (self._transformers() and has_fit_parameter(self.steps[-1][1], "feature_names")):
+            return {}
+        return {"feature_names": lambda: feature_names(self._transformers(), X)}
 
 
 @dataclass
@@ -89,12 +113,66 @@ class CropStream:
         return self.stream.update(X, time)
 
 
+def feature_names(steps: Sequence[Any], X: Any, names: Any = None) -> np.ndarray:
+    """Return the names of the columns that fitted `steps` make of `X`, whose own are `names`.
+
+    Unlike ``get_feature_names_out``, it allows steps that give none: their columns' names are empty.
+    """
+    X, names = X[:1], getattr(X, "columns", names)
+    for step in (step for step in steps if step not in _SKIPPED):
+        result = step.transform(X)
+        if isinstance(step, FeatureUnion):
+            members = [member for _, member in step.transformer_list if member != "drop"]
+            names = np.concatenate([feature_names([member], X, names) for member in members])
+        elif isinstance(step, Pipeline):
+            names = feature_names([part for _, part in step.steps], X, names)
+        elif not isinstance(
+            step.estimator if isinstance(step, FrozenEstimator) else step, OneToOneFeatureMixin
+        ):
+            names = step.get_feature_names_out() if hasattr(step, "get_feature_names_out") else None
+        X = result
+    return np.full(np.shape(X)[-1], "", object) if names is None else np.asarray(names, object)
+
+
 def make_streaming_pipeline(*steps: BaseEstimator) -> StreamingPipeline:
-    """Return `steps` as `make_pipeline` does, with `partial_fit`, `forget` and `stream` added."""
+    """Return `steps` as `make_pipeline` does, with `partial_fit`, `forget` and `stream` added.
+
+    Examples
+    --------
+    >>> from skappear import AppearanceFeatures, ManifoldRecognizer
+    >>> from skappear.datasets import make_faces
+    >>> faces = make_faces(n_people=2, n_frames=20, n_sessions=1)
+    >>> model = make_streaming_pipeline(AppearanceFeatures(), ManifoldRecognizer(prior="face"))
+    >>> model.partial_fit(faces.images, faces.subject).stream().update(faces.images[-1]).label
+    1
+    """
     return StreamingPipeline(make_pipeline(*steps).steps)
 
 
-def _is_ready(transformer: BaseEstimator) -> bool:
+def _will_learn(step: Any, X: Any) -> bool:
+    """Whether `step` is to learn from `X` in a stream. Refuse it if it cannot do so safely."""
+    if isinstance(step, FrozenEstimator):
+        return False
+    if hasattr(step, "partial_fit") and isinstance(step, OneToOneFeatureMixin):
+        return True
+    is_ready = _is_ready(step)
+    if hasattr(step, "partial_fit") or not (is_ready or len(X) > 1):
+        problem = (
+            "would change its columns as it learns"
+            if hasattr(step, "partial_fit")
+            else "would be fitted on one row"
+        )
+        raise ValueError(
+            f"In a stream, {type(step).__name__} {problem}. Fit it beforehand on varied rows, and wrap it in "
+            "sklearn.frozen.FrozenEstimator."
+        )
+    return not is_ready
+
+
+def _is_ready(transformer: Any) -> bool:
+    # A union or a pipeline is as ready as its members, whether or not it has been through `fit`.
+    if members := getattr(transformer, "steps", None) or getattr(transformer, "transformer_list", None):
+        return all(_is_ready(member) for _, member in members if not isinstance(member, str | None))
     try:
         check_is_fitted(transformer)
     except NotFittedError:

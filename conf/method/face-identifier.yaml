@@ -1,4 +1,3 @@
-# Where the data set sets people aside for a prior, the harness fits "face" on them.
+# Where the data set sets people aside for a prior or a calibration, the harness fits it on them.
 face-identifier:
   _target_: skappear.FaceIdentifier
-  prior: face

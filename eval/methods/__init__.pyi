@@ -1,3 +1,4 @@
+from ._face_peer import SFaceEveryFrame as SFaceEveryFrame
 from ._forecasters import HarmonicRegression as HarmonicRegression
 from ._forecasters import PolynomialTrend as PolynomialTrend
 from ._recognizers import LBPH as LBPH

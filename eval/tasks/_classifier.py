@@ -9,6 +9,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
 from skappear import AppearanceFeatures, OnlinePoseManifold, PosePrior
+from skappear.pipeline import feature_names
 from skappear.recognition import fit_face_prior
 
 from .._task import accepts
@@ -32,8 +33,11 @@ class CropClassifier:
 
     def enrol(self, crops: Crops) -> Self:
         """Forget everyone, and learn the people in `crops`."""
-        timing = {"sequence": crops.sequence} if accepts(self.classifier.fit, "sequence") else {}
-        self.classifier.fit(self._fit_features(crops), crops.subject, **timing)
+        metadata = {"sequence": crops.sequence} if accepts(self.classifier.fit, "sequence") else {}
+        rows = self._fit_features(crops)
+        if accepts(self.classifier.fit, "feature_names"):
+            metadata["feature_names"] = feature_names(self.steps, crops.images)
+        self.classifier.fit(rows, crops.subject, **metadata)
         return self
 
     def judge(

@@ -1,80 +1,38 @@
 """From whole frames to names, with the detector and the tracker: what `enroll` and `recognize` do."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+from unittest import mock
 
 import numpy as np
 
-from skappear import AppearanceFeatures
+from skappear import AppearanceFeatures, Identity
 from skappear.datasets import Clip, Footage, make_face_clip
 from skappear.geometry import box_to_window, crop, intersection
+from skappear.networks.sface import SFace
 from skappear.recognition import fit_face_prior
 
 from .. import _plots
 from .._task import MakeMethod, Raw, Run, Scores, Task, mean, tell, timed
-from ._splits import Crops
+from ._open_set import UNKNOWN, UNTRACKED, as_raw, enrol, joined, naming_rates, open_set_roc
+from ._screenings import Screening
 
-_N_FOLDS = 3
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 # A track is the annotated face's if they share this much of the smaller box.
 _ON_FACE = 0.5
-_UNKNOWN, _UNDECIDED, _UNTRACKED = "unknown", "undecided", "untracked"
 _MISTAKES_SHOWN = 8
-
-
-@dataclass(frozen=True)
-class Screening:
-    """Clips to enrol and clips to test, by person. Whoever is tested but not enrolled is a stranger.
-
-    `generic` are crops of people who are not enrolled, from whom to fit the prior.
-    """
-
-    name: str
-    enrolled: Mapping[str, Clip]
-    tested: Mapping[str, Clip]
-    generic: Crops | None = None
-
-    @property
-    def size(self) -> int:
-        return sum(len(clip.footage) for clip in (*self.enrolled.values(), *self.tested.values()))
-
-
-def fold_screenings(clips: Mapping[str, Clip], data: Any) -> dict[str, Screening]:
-    """A third of the people make the prior and are the strangers; the rest enrol from session 0.
-
-    `clips` are named ``personNN-session``, and `data` holds their crops. Everyone is tested in session 1.
-    """
-    crops = Crops(data.images, data.subject, data.sequence, data.pose)
-    people = {f"person{number:02d}": number % _N_FOLDS for number in np.unique(data.subject)}
-    screenings = [
-        Screening(
-            f"fold{fold}",
-            {name: clips[f"{name}-0"] for name in people if people[name] != fold},
-            {name: clips[f"{name}-1"] for name in people},
-            crops[data.subject % _N_FOLDS == fold],
-        )
-        for fold in range(_N_FOLDS)
-    ]
-    return {screening.name: screening for screening in screenings}
-
-
-def first_thirds(
-    clips: Mapping[str, Clip], people: Sequence[str], strangers: Sequence[str] = ()
-) -> dict[str, Screening]:
-    """`people` enrol from the first third of their clips and are tested on the rest, `strangers` on all."""
-    enrolled, tested = {}, {name: clips[name] for name in strangers}
-    for name in people:
-        clip, third = clips[name], len(clips[name].footage) // 3
-        enrolled[name], tested[name] = _cut(clip, slice(third)), _cut(clip, slice(third, None))
-    return {"first-thirds": Screening("first-thirds", enrolled, tested)}
 
 
 @dataclass(frozen=True)
 class EndToEnd(Task[Screening]):
     """What a `FaceIdentifier` calls the annotated face in each frame, and in most frames of each clip.
 
-    The true boxes only say which track to score. Frames in which the face has no track count against it.
+    The true boxes only say which face to enrol and which track to score. Frames in which the face has no
+    track count against it.
     """
 
     headline = "named rightly %"
@@ -98,28 +56,59 @@ class EndToEnd(Task[Screening]):
 
     def run(self, make: MakeMethod, case: Screening) -> Raw:
         faces, generic = make(), case.generic
-        if generic is not None and generic.pose is not None and faces.prior == "face":
+        if generic is not None and generic.pose is not None and getattr(faces, "prior", None) == "face":
             faces.prior = fit_face_prior(AppearanceFeatures(), generic.images, generic.pose, generic.subject)
-        for name, clip in case.enrolled.items():
-            tell(faces, frame_rate=clip.footage.frame_rate).enroll(name, clip.footage)
-        answers, seconds = [], list[float]()
-        for clip in case.tested.values():
-            tell(faces, frame_rate=clip.footage.frame_rate).reset()
-            for frame, box in zip(clip.footage, clip.boxes, strict=True):
-                answers.append(_answer(timed(seconds, faces.update, frame), box))
-        return {"answer": np.array(answers), "seconds": np.array(seconds)}
+        refused = [
+            enrol(tell(faces, frame_rate=clip.footage.frame_rate), name, clip.footage, _box_to_enrol(clip))
+            for name, clip in case.enrolled.items()
+        ]
+        identities, seconds, embed, n_embedded = [], list[float](), SFace.embed, 0
+
+        def counting(network: SFace, face: np.ndarray) -> np.ndarray:
+            nonlocal n_embedded
+            n_embedded += 1
+            return embed(network, face)
+
+        with mock.patch.object(SFace, "embed", counting):
+            for clip in case.tested.values():
+                tell(faces, frame_rate=clip.footage.frame_rate).reset()
+                for frame, box in zip(clip.footage, clip.boxes, strict=True):
+                    identities.append(_identity_at(timed(seconds, faces.update, frame), box))
+        counts = {"embedded": np.array([n_embedded]), "refused": np.array(refused)}
+        return as_raw(identities) | counts | {"seconds": np.array(seconds)}
 
     def score(self, case: Screening, raw: Raw) -> Scores:
-        return _measure(_answers_by_clip(case, raw))
+        return self.summarize([Run("", case, raw, {})])
 
     def summarize(self, runs: Sequence[Run[Screening]]) -> Scores:
-        return _measure([clip for run in runs for clip in _answers_by_clip(run.case, run.raw)])
+        clips = [clip for run in runs for clip in _answers_by_clip(run.case, run.raw)]
+        due, given = (np.concatenate(each) for each in zip(*clips, strict=True))
+        verdicts = [(_commonest(due), _commonest(given)) for due, given in clips if len(set(due)) == 1]
+        raw = joined([run.raw for run in runs])
+        return {
+            "clips named rightly": sum(name == verdict != UNKNOWN for name, verdict in verdicts),
+            "of enrolled": sum(name != UNKNOWN for name, _ in verdicts),
+            "clips left unknown": sum(name == verdict == UNKNOWN for name, verdict in verdicts),
+            "of strangers": sum(name == UNKNOWN for name, _ in verdicts),
+            **naming_rates(due[due != ""], given[due != ""]),
+            "untracked %": 100 * mean(given == UNTRACKED),
+            "enrolments refused": int(raw["refused"].sum()),
+            "embeddings a frame": raw["embedded"].sum() / len(given),
+        }
+
+    def plot(self, runs: Mapping[str, Sequence[Run[Screening]]]) -> Iterable["Figure"]:
+        raws = {}
+        for method, each in runs.items():
+            due = np.concatenate([due for run in each for due, _ in _answers_by_clip(run.case, run.raw)])
+            raw = joined([run.raw for run in each]) | {"due": due}
+            raws[method] = {key: raw[key][due != ""] for key in ("due", "nearest", "score")}
+        return open_set_roc("Open-set ROC, by frame", raws)
 
     def picture(self, case: Screening, raw: Raw) -> tuple[np.ndarray, str] | None:
         clips = dict(zip(case.tested, _answers_by_clip(case, raw), strict=True))
         name = min(clips, key=lambda name: mean(clips[name][1] == clips[name][0]))
         (due, answers), clip = clips[name], case.tested[name]
-        wrong = np.flatnonzero((answers != due) & np.isfinite(clip.boxes[:, 0]))
+        wrong = np.flatnonzero((answers != due) & (due != "") & np.isfinite(clip.boxes[:, 0]))
         if not len(wrong):
             return None
         shown = wrong[np.linspace(0, len(wrong) - 1, min(len(wrong), _MISTAKES_SHOWN)).astype(int)]
@@ -131,39 +120,27 @@ class EndToEnd(Task[Screening]):
         return _plots.grid([faces], _MISTAKES_SHOWN), f"{name}, taken for: {', '.join(answers[shown])}."
 
 
-def _cut(clip: Clip, frames: slice) -> Clip:
-    return replace(clip, footage=clip.footage[frames], boxes=clip.boxes[frames])
+def _box_to_enrol(clip: Clip) -> np.ndarray | None:
+    """A box is followed only until its track ends, so it is given for single frames alone."""
+    return clip.boxes[0] if len(clip.boxes) == 1 else None
 
 
-def _answer(results: list[Any], box: np.ndarray) -> str:
-    """Return the name or status of the track that lies most on `box`, visible tracks first."""
-    on_face = [
-        (track.status == "visible", float(shared), identity.label or identity.status)
+def _identity_at(results: list[Any], box: np.ndarray) -> Identity | None:
+    """Return the identity of the track that lies most on `box`, visible tracks first."""
+    on_face = {
+        (track.status == "visible", float(shared)): identity
         for track, identity in results
         if (shared := intersection(track.box, box) / min(np.prod(track.box[2:]), box[2:].prod())) > _ON_FACE
-    ]
-    return max(on_face)[2] if on_face else _UNTRACKED
-
-
-def _answers_by_clip(case: Screening, raw: Raw) -> list[tuple[str, np.ndarray]]:
-    """Return each tested clip's right answer, and the answers given."""
-    ends = np.cumsum([len(clip.footage) for clip in case.tested.values()])
-    due = [name if name in case.enrolled else _UNKNOWN for name in case.tested]
-    return list(zip(due, np.split(raw["answer"], ends[:-1]), strict=True))
-
-
-def _measure(clips: list[tuple[str, np.ndarray]]) -> Scores:
-    due = np.concatenate([np.full(len(answers), name) for name, answers in clips])
-    given = np.concatenate([answers for _, answers in clips])
-    is_stranger, is_named = due == _UNKNOWN, ~np.isin(given, (_UNKNOWN, _UNDECIDED, _UNTRACKED))
-    verdicts = [(name, Counter(answers.tolist()).most_common(1)[0][0]) for name, answers in clips]
-    return {
-        "clips named rightly": sum(name == verdict != _UNKNOWN for name, verdict in verdicts),
-        "of enrolled": sum(name != _UNKNOWN for name, _ in verdicts),
-        "clips left unknown": sum(name == verdict == _UNKNOWN for name, verdict in verdicts),
-        "of strangers": sum(name == _UNKNOWN for name, _ in verdicts),
-        "named rightly %": 100 * mean((given == due)[~is_stranger]),
-        "misnamed %": 100 * mean((is_named & (given != due))[~is_stranger]),
-        "strangers named %": 100 * mean(is_named[is_stranger]),
-        "untracked %": 100 * mean(given == _UNTRACKED),
     }
+    return on_face[max(on_face)] if on_face else None
+
+
+def _answers_by_clip(case: Screening, raw: Raw) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return each tested clip's right answers, empty where a frame is not scored, and the answers given."""
+    shown = [case.shown.get(name, [name] * len(clip.footage)) for name, clip in case.tested.items()]
+    due = [np.where(np.isin(names, [*case.enrolled, ""]), names, UNKNOWN) for names in shown]
+    return list(zip(due, np.split(raw["answer"], np.cumsum(list(map(len, due)))[:-1]), strict=True))
+
+
+def _commonest(answers: np.ndarray) -> str:
+    return Counter(answers.tolist()).most_common(1)[0][0]

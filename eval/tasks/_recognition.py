@@ -13,6 +13,7 @@ from skappear.datasets import make_faces
 from .. import _plots
 from .._task import MakeMethod, Raw, Run, Scores, Task, mean, timed
 from ._classifier import CropClassifier, clips_of
+from ._open_set import pooled_by_group
 from ._splits import Split, cross_person_splits
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ class _OnSplits(Task[Split]):
     def summarize(self, runs: Sequence[Run[Split]]) -> Scores:
         return {
             f"{group}: {column}" if group else column: value
-            for group, raw in _pooled(runs).items()
+            for group, raw in pooled_by_group(runs).items()
             for column, value in self.measure(raw).items()
         }
 
@@ -86,7 +87,7 @@ class Recognition(_OnSplits):
 
     def plot(self, runs: Mapping[str, Sequence[Run[Split]]]) -> Iterable["Figure"]:
         for method in runs:
-            for group, raw in _pooled(runs[method]).items():
+            for group, raw in pooled_by_group(runs[method]).items():
                 yield _plots.confusion(
                     ", ".join(filter(None, (method, group, "still"))), raw["truth"], raw["still"]
                 )
@@ -211,13 +212,3 @@ def calibration_error(probability: np.ndarray, right: np.ndarray) -> float:
 
 def _percent(flags: np.ndarray) -> float:
     return 100 * mean(flags)
-
-
-def _pooled(runs: Sequence[Run[Split]]) -> dict[str, Raw]:
-    """Return the joined outputs of each group's runs."""
-    return {
-        group: {
-            key: np.concatenate([r.raw[key] for r in runs if r.case.group == group]) for key in runs[0].raw
-        }
-        for group in dict.fromkeys(run.case.group for run in runs)
-    }

@@ -13,9 +13,10 @@ import typer
 
 from ._common import say
 from ._demo import demo
-from ._gallery import enroll, forget, people, recognize
+from ._gallery import cast, enroll, forget, people, rename
 from ._models import models
 from ._options import GroupedHelp
+from ._recognize import recognize
 from ._track import track
 
 _INTERRUPTED = 130
@@ -25,8 +26,10 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions
 app.command()(demo)
 app.command(cls=GroupedHelp)(track)
 app.command()(enroll)
-app.command()(recognize)
+app.command(cls=GroupedHelp)(recognize)
+app.command()(cast)
 app.command()(people)
+app.command()(rename)
 app.command()(forget)
 app.command()(models)
 

@@ -25,20 +25,6 @@ Source = Annotated[
         help="A video file, a folder of images, a camera's number, an HTTP or RTSP address, or - for a pipe.",
     ),
 ]
-Output = Annotated[
-    Path | None,
-    Option(
-        "--output",
-        "-o",
-        metavar="FILE",
-        help="Write the results here; with no output at all they are printed.",
-    ),
-]
-AnnotatedVideo = Annotated[Path | None, Option("--video", metavar="FILE", help="Write an annotated .mp4.")]
-Summary = Annotated[
-    Path | None, Option("--summary", metavar="FILE", help="Write an HTML page: times, thumbnails and paths.")
-]
-Show = Annotated[bool, Option("--show", help="Show a live window; Q stops.")]
 Start = Annotated[float, Option("--start", metavar="SECONDS", help="Skip to this time.", show_default=False)]
 End = Annotated[float | None, Option("--end", metavar="SECONDS", help="Stop at this time.")]
 FrameRate = Annotated[

@@ -1,5 +1,6 @@
 """Faces found by YuNet, and the one crop that the priors, enrolment and recognition share."""
 
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -11,8 +12,10 @@ from ..networks.yunet import YuNet
 
 # YuNet's boxes shrink and split on faces much taller than this, in pixels.
 _TALLEST_FACE = 320
-# A second pass, with the frame's shorter side at this many pixels, finds those.
-_COARSE_SIDE = 128
+# Further passes find those: each this much smaller, down to a shorter side of so many pixels.
+_COARSE_STEP, _COARSE_SIDE = 0.2, 128
+# Larger images are searched in parts of this side, which bounds the memory.
+_TILE = 1536
 # The share of a box that lies inside a better one, above which it is the same face.
 _SAME_FACE = 0.6
 
@@ -77,12 +80,14 @@ class FaceDetector:
         height, width = frame.shape[:2]
         scale = min(1.0, math.sqrt(self.max_pixels / (height * width)))
         image = _shrink(frame, scale)
-        found = self._boxes(image, frame.shape)
-        if min(image.shape[:2]) > _TALLEST_FACE:
-            coarse = self._boxes(_shrink(image, _COARSE_SIDE / min(image.shape[:2])), frame.shape)
-            large = coarse[coarse[:, 3] * scale > _TALLEST_FACE / 2]
-            found = _distinct(np.vstack([found, large]))
-        return found
+        found, side = self._boxes(image, frame.shape), min(image.shape[:2])
+        while side > _TALLEST_FACE:
+            # The faces that were too tall for the last pass.
+            least_height = _TALLEST_FACE / 2 * min(height, width) / side
+            image = _shrink(image, max(_COARSE_SIDE / side, _COARSE_STEP))
+            coarse, side = self._boxes(image, frame.shape), min(image.shape[:2])
+            found = _distinct(np.vstack([found, coarse[coarse[:, 3] > least_height]]))
+        return _distinct(found) if max(height, width) * scale > _TILE else found
 
     def look(self, frame: np.ndarray, box: ArrayLike, angle: float = 0.0) -> Face | None:
         """Return the face at or beside `box`, if there is one, in under a millisecond for any frame size.
@@ -99,13 +104,28 @@ class FaceDetector:
 
     def _boxes(self, image: np.ndarray, frame_shape: tuple[int, ...]) -> np.ndarray:
         across, down = frame_shape[1] / image.shape[1], frame_shape[0] / image.shape[0]
-        return self._network.detect(image, self.threshold)[:, [0, 1, 2, 3, 14]] * [
-            across,
-            down,
-            across,
-            down,
-            1,
-        ]
+        found = []
+        for (rows, top, bottom), (columns, left, right) in itertools.product(*map(_tiles, image.shape[:2])):
+            boxes = self._network.detect(image[rows, columns], self.threshold)[:, [0, 1, 2, 3, 14]]
+            boxes[:, :2] += columns.start, rows.start
+            x, y = (boxes[:, :2] + boxes[:, 2:4] / 2).T
+            found.append(boxes[(left <= x) & (x < right) & (top <= y) & (y < bottom)])
+        return np.vstack(found) * [across, down, across, down, 1]
+
+
+def _tiles(length: int) -> list[tuple[slice, float, float]]:
+    """Return overlapping parts of one side of an image, each with the span of the faces that it reports."""
+    edges = np.linspace(0, length, math.ceil(length / _TILE) + 1).round().astype(int).tolist()
+    margin = _TALLEST_FACE // 2
+    # Spans overlap a little, lest a face on the line be lost to both; the repeat is dropped later.
+    return [
+        (
+            slice(max(start - margin, 0), end + margin),
+            start - margin / 8 if start else -math.inf,
+            end + margin / 8 if end < length else math.inf,
+        )
+        for start, end in itertools.pairwise(edges)
+    ]
 
 
 def _face_in_view(row: np.ndarray, view: np.ndarray) -> Face:

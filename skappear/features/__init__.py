@@ -1,7 +1,8 @@
 """From image windows to rows of features."""
 
-from ._appearance import AppearanceFeatures
-from ._recipes import PIXELS, RECIPES, TEXTURE, Recipe, recipe_of_width
+from ._appearance import AppearanceFeatures, CropTransformer, resized
+from ._columns import column_kinds, column_names
+from ._recipes import PIXELS, RECIPES, TEXTURE, Recipe, unaltered_recipe
 from ._windows import sample_windows
 
 __all__ = [
@@ -9,7 +10,11 @@ __all__ = [
     "RECIPES",
     "TEXTURE",
     "AppearanceFeatures",
+    "CropTransformer",
     "Recipe",
-    "recipe_of_width",
+    "column_kinds",
+    "column_names",
+    "resized",
     "sample_windows",
+    "unaltered_recipe",
 ]

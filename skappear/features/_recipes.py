@@ -12,6 +12,8 @@ from . import _texture
 _LK_SIDE = 19
 # In grey levels. It keeps a flat patch at zero, where dividing by its own spread would magnify noise.
 _LEAST_SPREAD = 1.0
+# Room for rows that were stored in half precision.
+_TOLERANCE = 2e-3
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,14 @@ class Recipe:
     size : (width, height)
         Of the patches that `describe` takes.
     n_features : int
-        The rows' length; no two recipes have the same.
+        The rows' length.
     n_cells : int
         A row is this many equal runs, each from one part of the patch.
     describe : callable
         From C-contiguous grey float32 patches ``(n, height, width)`` in 0..255, as `sample_windows` gives
         them, to float32 rows ``(n, n_features)``.
+    is_normalised : callable
+        Whether rows are normalised as `describe` leaves them.
     """
 
     name: str
@@ -37,6 +41,11 @@ class Recipe:
     n_features: int
     n_cells: int
     describe: Callable[[np.ndarray], np.ndarray]
+    is_normalised: Callable[[np.ndarray], bool]
+
+    def could_have_made(self, rows: np.ndarray) -> bool:
+        """Whether `rows` ``(n, d)`` are as this recipe makes them, and not since scaled or projected."""
+        return rows.shape[1] == self.n_features and self.is_normalised(rows)
 
 
 @kernel
@@ -58,17 +67,32 @@ def _pixel_features(patches: np.ndarray) -> np.ndarray:
     return rows
 
 
-PIXELS = Recipe("pixels-1", (_LK_SIDE, _LK_SIDE), _LK_SIDE**2, _LK_SIDE, _pixel_features)
+def _is_standardised(rows: np.ndarray) -> bool:
+    # Only a nearly flat patch has less than unit variance.
+    spreads = rows.std(axis=1)
+    return bool(abs(rows.mean(axis=1)).max() < _TOLERANCE and spreads.max() < 1 + _TOLERANCE)
+
+
+def _has_unit_cells(rows: np.ndarray) -> bool:
+    cells = rows.reshape(-1, _texture.N_CODES)
+    return bool(cells.min() >= 0 and abs(np.vecdot(cells, cells) - 1).max() < _TOLERANCE)
+
+
+PIXELS = Recipe("pixels-1", (_LK_SIDE, _LK_SIDE), _LK_SIDE**2, _LK_SIDE, _pixel_features, _is_standardised)
 TEXTURE = Recipe(
     "texture-1",
     (_texture.SIDE, _texture.SIDE),
     _texture.ROWS * _texture.COLUMNS * _texture.N_CODES,
     _texture.ROWS * _texture.COLUMNS,
     _texture.texture_features,
+    _has_unit_cells,
 )
 RECIPES = {recipe.name: recipe for recipe in (PIXELS, TEXTURE)}
 
 
-def recipe_of_width(n_features: int) -> Recipe | None:
-    """Return the recipe whose rows have this length, if any."""
-    return next((recipe for recipe in RECIPES.values() if recipe.n_features == n_features), None)
+def unaltered_recipe(rows: np.ndarray) -> str | None:
+    """Return the recipe whose exact output the whole of `rows` ``(n, d)`` is, if any.
+
+    This is for rows without names, which are all that a plain `Pipeline` passes on.
+    """
+    return next((name for name, recipe in RECIPES.items() if recipe.could_have_made(rows)), None)

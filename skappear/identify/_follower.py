@@ -1,7 +1,7 @@
 """Follows faces closely enough to recognise them, with YuNet on small views instead of whole frames."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from .._validation import check_time
 from ..detection import Face, FaceDetector
-from ..features import recipe_of_width, sample_windows
 from ..geometry import Box, as_frame, iou, to_grey
 from ..manifold import PosePrior
 from ..results import Track
 from ..tracking import MultiTargetTracker
+from ._crops import upright
 
 # Seconds between searches of the whole frame for newcomers.
 _SCAN_SECONDS = 0.3
@@ -26,17 +26,22 @@ _STEADY = 0.9
 # A cut changes the layout, which a change of light does not, and most of the frame, which a head does not.
 _CUT_CORRELATION, _CUT_GREY_LEVELS = 0.5, 20
 _THUMBNAIL = (16, 12)
-# Degrees by which a head may have leant since the last frame, or on first sight.
-_LEANS, _FIRST_LEANS = (-12.0, 0.0, 12.0), (-36.0, -18.0, 0.0, 18.0, 36.0)
-# Most heads are upright, so each degree of lean must shorten the squared distance to the prior by this share.
-_LEAN_COST = 0.003
+
+
+@dataclass
+class _Known:
+    """What is kept of one of the tracker's tracks: the `id` that it is reported under, and its lean."""
+
+    id: int
+    angle: float = 0.0
+    reported_at: float = 0.0
 
 
 class FaceFollower:
     """Gives each face's track, and the face itself wherever YuNet can see it.
 
-    A cut, or a frame of another size, ends every track; ids are never used twice. Given a `prior`,
-    leaning heads are turned upright: YuNet's landmarks follow only a fraction of a lean.
+    A cut, or a frame of another size, ends every track; ids are never used twice. The `prior` is that
+    of `upright`.
 
     Attributes
     ----------
@@ -53,12 +58,8 @@ class FaceFollower:
         self._shape: tuple[int, ...] = ()
         self._thumbnail = np.zeros(math.prod(_THUMBNAIL))
         self._time = self._scanned_at = -math.inf
-        self._id_offset = self._highest_id = 0
-
-    @property
-    def memory(self) -> float:
-        """Seconds for which a track that is no longer reported can still return."""
-        return self._tracker.memory
+        self._known: dict[int, _Known] = {}
+        self._n_ids = 0
 
     def update(self, frame: ArrayLike, time: float) -> list[tuple[Track, Face | None]]:
         """Follow the faces into `frame`. A `time` before the last one starts another video."""
@@ -72,23 +73,40 @@ class FaceFollower:
         has_lost_one = len(followed) < len(self.faces)
         if starts_afresh or has_lost_one or not is_steady or time - self._scanned_at >= _SCAN_SECONDS:
             places = [(tuple(row[:4]), 0.0) for row in self.detector(image)]
-            newcomers = self._look(image, places, _FIRST_LEANS, followed)
+            newcomers = self._look(image, places, followed, is_new=True)
             self._scanned_at = time
         rows = [(*face.box, face.score) for face in followed]
         rows += [(*face.box, 1.0 if face.score >= _SURE_SCORE else face.score) for face in newcomers]
         if starts_afresh:
-            tracks, self._id_offset = self._tracker.fit(image, rows, time=time).tracks_, self._highest_id
+            tracks = self._tracker.fit(image, rows, time=time).tracks_
+            self._known.clear()
         else:
             tracks = self._tracker.update(image, rows, time)
-        self.faces = followed + newcomers
+        self.faces, self._n_frames = followed + newcomers, self._n_frames + 1
         self._shape, self._thumbnail, self._time = image.shape[:2], thumbnail, time
-        pairs = _pair([replace(track, id=track.id + self._id_offset) for track in tracks], self.faces)
-        angles = {track.id: track.angle for track in self._tracks}
-        angles |= {track.id: float(face.window[4]) for track, face in pairs if face}
-        pairs = [(replace(track, angle=angles.get(track.id, 0.0)), face) for track, face in pairs]
-        self._tracks, self._n_frames = [track for track, _ in pairs], self._n_frames + 1
-        self._highest_id = max([self._highest_id, *angles])
+        memory = self._tracker.memory
+        self._known = {id: known for id, known in self._known.items() if time - known.reported_at <= memory}
+        pairs = [self._reported(track) for track in tracks]
+        self._tracks = [track for track, _ in pairs]
         return pairs
+
+    def remembers(self, id: int) -> bool:
+        """Whether the track `id` can still be reported."""
+        return any(known.id == id for known in self._known.values())
+
+    def renew(self, track: Track) -> Track:
+        """Return `track` under a new id, which it keeps: it has passed to another face."""
+        known = next(known for known in self._known.values() if known.id == track.id)
+        known.id = self._n_ids = self._n_ids + 1
+        return replace(track, id=known.id)
+
+    def _reported(self, track: Track) -> tuple[Track, Face | None]:
+        if track.id not in self._known:
+            self._n_ids += 1
+            self._known[track.id] = _Known(self._n_ids)
+        known, face = self._known[track.id], None if track.detection is None else self.faces[track.detection]
+        known.reported_at, known.angle = self._time, float(face.window[4]) if face else known.angle
+        return replace(track, id=known.id, angle=known.angle), face
 
     def _look_again(self, image: np.ndarray) -> list[Face]:
         # A face that went out of sight while leaning is sought leaning and level by turns.
@@ -96,47 +114,25 @@ class FaceFollower:
         places += [
             (track.box, track.angle * (self._n_frames % 2))
             for track in self._tracks
-            if not _is_among(track.box, self.faces)
+            if not is_among(track.box, self.faces)
         ]
-        return self._look(image, places, _LEANS, [])
+        return self._look(image, places, [], is_new=False)
 
     def _look(
-        self, image: np.ndarray, places: list[tuple[Box, float]], leans: tuple[float, ...], known: list[Face]
+        self, image: np.ndarray, places: list[tuple[Box, float]], known: list[Face], is_new: bool
     ) -> list[Face]:
         """Return the faces that are not yet `known`, each once, at `places`: boxes with their angles."""
         faces = list(known)
         for box, angle in places:
-            face = None if _is_among(box, faces) else self.detector.look(image, box, angle)
-            if face is not None and not _is_among(face.box, faces):
-                faces.append(self._upright(image, face, leans))
+            face = None if is_among(box, faces) else self.detector.look(image, box, angle)
+            if face is not None and not is_among(face.box, faces):
+                faces.append(upright(image, face, self.prior, is_new))
         return faces[len(known) :]
 
-    def _upright(self, image: np.ndarray, face: Face, leans: tuple[float, ...]) -> Face:
-        """Return `face` level, or turned by one of `leans`, whichever the prior finds most like a face."""
-        if self.prior is None or (recipe := recipe_of_width(self.prior.n_features)) is None:
-            return face
-        angles = sorted({0.0, *(face.window[4] + lean for lean in leans)}, key=abs)
-        windows = np.array([[*face.window[:4], angle] for angle in angles])
-        rows, poses = recipe.describe(sample_windows(image, windows, recipe.size)), self.prior.subspaces
-        distances = poses.project(rows.astype(poses.means.dtype), poses.components.shape[1])[1].min(axis=1)
-        return replace(face, window=windows[(distances * np.exp(_LEAN_COST * np.abs(angles))).argmin()])
 
-
-def _is_among(box: Box, faces: list[Face]) -> bool:
+def is_among(box: Box, faces: list[Face]) -> bool:
+    """Whether `box` shows one of `faces`."""
     return bool(faces) and iou(box, [face.box for face in faces]).max() > _SAME_FACE
-
-
-def _pair(tracks: list[Track], faces: list[Face]) -> list[tuple[Track, Face | None]]:
-    """Give each face to the visible track that overlaps it most."""
-    if not tracks or not faces:
-        return [(track, None) for track in tracks]
-    overlap = iou(np.array([track.box for track in tracks])[:, None], [face.box for face in faces])
-    overlap[[track.status != "visible" for track in tracks]] = 0
-    is_owner = (overlap == overlap.max(axis=0)) & (overlap > _SAME_FACE)
-    return [
-        (track, faces[(overlap[i] * is_owner[i]).argmax()] if is_owner[i].any() else None)
-        for i, track in enumerate(tracks)
-    ]
 
 
 def _thumbnail(image: np.ndarray) -> np.ndarray:

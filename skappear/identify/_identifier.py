@@ -1,12 +1,11 @@
-"""From frames to names: detect, track, crop, then learn or recognise."""
+"""The estimator that enrols people from pictures, and names them in photos and video."""
 
 import copy
-import itertools
-import math
 import os
-import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -14,58 +13,30 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from .._threads import one_blas_thread
-from .._validation import check_positive
-from ..detection import CROP_RULE, CROP_SIZE, Face, FaceDetector
-from ..features import AppearanceFeatures, recipe_of_width
-from ..geometry import Box, as_box, as_frame, crop, intersection, is_image, to_grey
-from ..io import TimedFrame, Video, read_video
+from .._validation import check_not_negative, check_positive, unchanged_on_error
+from ..detection import CROP_RULE, FaceDetector
+from ..features import TEXTURE, AppearanceFeatures
+from ..geometry import Box, as_frame, is_image
+from ..io import TimedFrame, Video, list_photos, read_video
 from ..manifold import PosePrior, face_prior
-from ..recognition import ContinuousStream, ManifoldRecognizer
+from ..networks import MissingWeightsError
+from ..recognition import NOBODY_ENROLLED, Calibration, ManifoldRecognizer, SFaceEmbedder, check_rejection
 from ..results import Identity, Track
+from ._choosing import from_photos, from_video
+from ._crops import FaceCrop, describe, recipe_of
+from ._enrolment import Enrolment
 from ._follower import FaceFollower
+from ._names import check_name, normal_name
+from ._naming import EmbeddingNamer, Namer, Schedule, StreamNamer
+from ._photos import photo_faces
 
-Frames = Iterable[np.ndarray] | Iterable[TimedFrame] | str | os.PathLike[str]
+Location = str | os.PathLike[str]
+Frames = Iterable[np.ndarray] | Iterable[TimedFrame] | Location
 
-_UNDECIDED = Identity(None, 0.0, None, "undecided")
-_UNKNOWN = Identity(None, 1.0, None, "unknown")
-# Crops are learned this many at a time, so a long clip takes no more memory than a short one.
-_BATCH = 256
-# A second face in fewer frames than this, and in a smaller share of them, is the detector's slip.
-_CROWDED_FRAMES, _CROWDED_SHARE = 5, 0.1
-# A box chooses the face with which it shares this much of the smaller one's area, in its first second.
-_CHOSEN_OVERLAP, _CHOOSING_SECONDS = 0.5, 1.0
-
-
-@dataclass(frozen=True, eq=False)
-class Portraits:
-    """What has been learned of one person, in a form to look at.
-
-    Attributes
-    ----------
-    counts : (m,)
-        The frames learned in each of the prior's poses; with no prior, m is 1.
-    images : (m, 64, 64), float32 in 0..255
-        The mean of those frames' crops.
-    """
-
-    counts: np.ndarray
-    images: np.ndarray
-
-    def adding(self, crops: np.ndarray, poses: np.ndarray) -> "Portraits":
-        """Return these portraits with `crops` ``(n, 64, 64)`` in `poses` ``(n,)`` averaged in."""
-        counts, sums = self.counts.copy(), self.images * self.counts[:, None, None]
-        np.add.at(counts, poses, 1)
-        np.add.at(sums, poses, crops)
-        return Portraits(counts, (sums / np.maximum(counts, 1)[:, None, None]).astype(np.float32))
-
-
-@dataclass
-class _Evidence:
-    """What is known of one track."""
-
-    stream: ContinuousStream
-    identity: Identity = _UNDECIDED
-    reported_at: float = 0.0
+# A list of fewer images than this is taken for photos.
+_FEWEST_FRAMES = 10
+# An embedding's subspaces need few components, and a large gallery loads the faster for it.
+_EMBEDDING_COMPONENTS = 4
 
 
 @dataclass
@@ -73,31 +44,72 @@ class _Watching:
     """The video that `update` is being shown. It is pickled, but no part of a gallery."""
 
     follower: FaceFollower
-    evidence: dict[int, _Evidence] = field(default_factory=dict)
+    namers: dict[int, Namer] = field(default_factory=dict)
     next_time: float = 0.0
 
 
 class FaceIdentifier(BaseEstimator):
-    """Learn people's faces from a few seconds of video or some photos, and name them in other video.
+    """Learn people's faces from a photo or a few seconds of video, and name them in other photos and video.
 
     Parameters
     ----------
-    prior : ``"face"``, `PosePrior` or None
-        What faces look like in general; see `ManifoldRecognizer`. It decides the feature recipe.
+    prior : "face", PosePrior or None
+        What faces look like in general. It names the poses and, with no embedder, is what each person's
+        manifold starts from; see `ManifoldRecognizer`.
+    embedder : "sface", transformer or None
+        What describes a face. A transformer gets aligned BGR crops ``(n, 112, 112, 3)``, and must be ready
+        to use. None learns `AppearanceFeatures`, which need no network but only suit the enrolment's camera.
+        It is fixed by the first enrolment.
+    calibration : Calibration, optional
+        For your own embedder, from `skappear.recognition.fit_calibration`.
+    threshold, false_accept_rate : float, optional
+        The match score that a name needs, or the share of strangers who may get one.
+    ask_every : float
+        In video, the most seconds between two embeddings of one track.
+    track_manifold : bool
+        Whether each track's own manifold calls for an embedding at a new view or a jump. Without it there
+        is only the clock, and a name stays on whatever face is there until the next embedding.
     frame_rate : float
         Frames a second; it sets the clock for frames that come without a time.
 
     Attributes
     ----------
     people_ : dict from name to `Portraits`
-    features_ : `AppearanceFeatures`
-    recognizer_ : `ManifoldRecognizer`
+    features_ : transformer
+        The embedder, or `AppearanceFeatures`.
+    recognizer_ : ManifoldRecognizer
+    prior_ : PosePrior or None
     crop_rule_ : str
         The name of the rule that cut the faces out.
+
+    Examples
+    --------
+    >>> faces = FaceIdentifier().enroll("Ada", "ada.jpg")  # doctest: +SKIP
+    >>> [identity.label for box, identity in faces.identify("party.jpg")]  # doctest: +SKIP
+    [None, 'Ada', None]
+    >>> FaceIdentifier().names
+    []
     """
 
-    def __init__(self, prior: PosePrior | str | None = "face", *, frame_rate: float = 25.0) -> None:
+    def __init__(
+        self,
+        prior: PosePrior | str | None = "face",
+        *,
+        embedder: Any = "sface",
+        calibration: Calibration | None = None,
+        threshold: float | None = None,
+        false_accept_rate: float | None = None,
+        ask_every: float = 2.0,
+        track_manifold: bool = True,
+        frame_rate: float = 25.0,
+    ) -> None:
         self.prior = prior
+        self.embedder = embedder
+        self.calibration = calibration
+        self.threshold = threshold
+        self.false_accept_rate = false_accept_rate
+        self.ask_every = ask_every
+        self.track_manifold = track_manifold
         self.frame_rate = frame_rate
 
     @property
@@ -111,191 +123,257 @@ class FaceIdentifier(BaseEstimator):
         prior = self._resolved_prior()
         return ["any pose"] if prior is None else [str(label) for label in prior.poses]
 
-    @one_blas_thread
-    def enroll(self, name: str, frames: Frames, box: ArrayLike | None = None) -> Self:
-        """Learn the face in `frames` as `name`; a name already enrolled learns more.
+    def fit(self, X: Iterable[Frames], y: Iterable[str]) -> Self:
+        """Start afresh, and `enroll` each of the sources `X` under its name in `y`."""
+        with unchanged_on_error(self):
+            for key in [key for key in vars(self) if key.endswith("_") or key == "_watching"]:
+                delattr(self, key)
+            for source, name in zip(X, y, strict=True):
+                self.enroll(name, source)
+        return self
 
-        `frames` is one image, any iterable of them (of any sizes), or a path for `read_video`. Where there
-        are several faces, `box` ``(x, y, w, h)`` chooses one in the first frame, which is then followed.
-        If this raises or is interrupted, nothing has changed.
+    @one_blas_thread
+    def enroll(
+        self,
+        name: str,
+        frames: Frames,
+        box: ArrayLike | None = None,
+        force: bool = False,
+        *,
+        photos: bool | None = None,
+    ) -> Self:
+        """Learn a face. A name that is enrolled already learns more. If this raises, nothing has changed.
+
+        Parameters
+        ----------
+        name : str
+        frames : image, iterable of images, Video or path
+        box : (x, y, w, h), optional
+            Of several faces, the one that is first seen here.
+        force : bool
+            Skip the checks of who the face is, and of its quality.
+        photos : bool, optional
+            Whether the images are separate photos. By default one image is, as are a list of fewer than ten
+            or of mixed sizes, and a `Video` that `is_photos`.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        EnrolmentRefusedError
+            A `ValueError`, if the face resembles someone else, is not that name's, changes to another
+            person's, or is too poor.
         """
-        name = _check_name(name)
-        follower, timed = self._new_follower(), self._timed(frames)
-        faces = _only_face(follower, timed) if box is None else _chosen_face(follower, timed, box)
-        crops = itertools.starmap(_crop, faces)
-        features, recognizer, people = self._working_copies()
-        # The frames learned so far differ from one enrolment to the next, so they serve as its sequence id.
-        sequence = people[name].counts.sum() if name in people else 0
-        while batch := list(itertools.islice(crops, _BATCH)):
-            rows = features.transform(batch)
-            recognizer.partial_fit(rows, [name] * len(rows), sequence=np.full(len(rows), sequence))
-            people[name] = _portray(people.get(name), np.array(batch), rows, recognizer.prior_)
-        self.features_, self.recognizer_, self.crop_rule_ = features, recognizer, CROP_RULE
-        self.people_ = people
-        return self._without_evidence()
+        name = normal_name(name) if normal_name(name) in self.names else check_name(name)
+        self._check_parameters()
+        timed, are_photos = self._timed(frames)
+        are_photos = are_photos if photos is None else photos
+        if are_photos:
+            crops = from_photos(timed, box, self._cropping_prior())
+        else:
+            crops = from_video(timed, box, self._new_follower())
+        return self._learn(name, crops, are_photos, force)
 
     def forget(self, name: str) -> Self:
         """Remove all that has been learned of `name`."""
-        name = _check_name(name)
-        if name not in self.names:
-            raise ValueError(f"{name!r} is not enrolled.")
+        name = self._enrolled(name)
         self.recognizer_.forget(name)
         del self.people_[name]
         return self._without_evidence()
 
+    def rename(self, name: str, new_name: str) -> Self:
+        """Give a person another name. If that is enrolled already, the two become one person."""
+        name, new_name = self._enrolled(name), check_name(new_name)
+        self.recognizer_.rename(name, new_name)
+        self.people_[new_name] = self.people_.pop(name).merged(self.people_.get(new_name))
+        return self._without_evidence()
+
+    @one_blas_thread
+    def identify(self, photo: np.ndarray | Location) -> list[tuple[Box, Identity]]:
+        """Say whose each face in one photo is. Nothing is learned, and nothing carries over to the next.
+
+        Parameters
+        ----------
+        photo : image or path
+            Of any size, and any way up.
+
+        Returns
+        -------
+        list of (box, Identity)
+            The clearest face first. Each is "known" or "unknown".
+        """
+        self._check_parameters()
+        image = next(iter(read_video([photo]))) if isinstance(photo, str | os.PathLike) else as_frame(photo)
+        faces = photo_faces(image, self._cropping_prior())
+        if not (faces and self.names):
+            return [(box, NOBODY_ENROLLED) for box, _ in faces]
+        identities = self._recognizer().identify(describe(self.features_, [crop for _, crop in faces]))
+        return [(box, self._posed(each, crop)) for (box, crop), each in zip(faces, identities, strict=True)]
+
     @one_blas_thread
     def update(self, frame: np.ndarray, time: float | None = None) -> list[tuple[Track, Identity]]:
-        """Follow every face into the next frame, and say whose it is. Nothing is learned.
+        """Follow every face into the next frame of a video, and say whose it is. The gallery learns nothing.
 
-        A track keeps its name while its face is turned away or hidden. `time`, in seconds, covers dropped
-        frames. A cut, a frame of another size or an earlier time starts afresh, with new ids.
+        A track keeps its name while its face is turned away or hidden. Another face gets another id.
+
+        Parameters
+        ----------
+        frame : uint8, grey or BGR
+        time : float, optional
+            In seconds; it covers dropped frames. An earlier time than the last starts another video.
+
+        Returns
+        -------
+        list of (Track, Identity)
         """
         if not hasattr(self, "_watching"):
             self.reset()
         image, watching = as_frame(frame), self._watching
         time = watching.next_time if time is None else time
-        pairs = watching.follower.update(image, time)
+        follower, results = watching.follower, []
+        pairs = follower.update(image, time)
         watching.next_time = time + 1 / self.frame_rate
         if not getattr(self, "people_", None):
-            return [(track, _UNKNOWN) for track, _ in pairs]
-        for track_id, evidence in list(watching.evidence.items()):
-            if abs(time - evidence.reported_at) > watching.follower.memory:
-                del watching.evidence[track_id]
-        return [(track, self._identify(track.id, image, face, time)) for track, face in pairs]
+            return [(track, NOBODY_ENROLLED) for track, _ in pairs]
+        watching.namers = {id: namer for id, namer in watching.namers.items() if follower.remembers(id)}
+        for track, face in pairs:
+            namer = watching.namers.get(track.id) or self._new_namer()
+            if face is not None:
+                crop = FaceCrop(image, face)
+                if namer.update(crop, time):
+                    track = follower.renew(track)
+                namer.identity = self._posed(namer.identity, crop)
+            watching.namers[track.id] = namer
+            results.append((track, namer.identity))
+        return results
 
     def reset(self) -> Self:
         """Drop the tracks and their evidence, so that the next frame starts another video."""
+        self._check_parameters()
         self._watching = _Watching(self._new_follower())
         return self
 
-    def _identify(self, track_id: int, image: np.ndarray, face: Face | None, time: float) -> Identity:
-        if track_id not in self._watching.evidence:
-            self._watching.evidence[track_id] = _Evidence(ContinuousStream(self.recognizer_.stream()))
-        evidence = self._watching.evidence[track_id]
-        evidence.reported_at = time
-        if face is not None:
-            evidence.identity = evidence.stream.update(
-                self.features_.transform([_crop(image, face)])[0], time
-            )
-        return evidence.identity
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. The tracks are kept, and judged anew."""
+        return super().set_params(**params)._without_evidence()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "people_")
+
+    def _learn(self, name: str, crops: Iterable[tuple[str, FaceCrop]], are_photos: bool, force: bool) -> Self:
+        prior, people = self._resolved_prior(), getattr(self, "people_", {})
+        features, recognizer = (
+            (self.features_, self.recognizer_) if hasattr(self, "people_") else self._new_parts()
+        )
+        enrolment = Enrolment(name, features, recognizer, prior, people.get(name), force)
+        enrolment.learn(crops, are_photos)
+        self.features_, self.recognizer_, self.prior_ = features, enrolment.recognizer, prior
+        self.people_, self.crop_rule_ = people | {name: enrolment.portraits}, CROP_RULE
+        return self._without_evidence()
+
+    def _new_parts(self) -> tuple[Any, ManifoldRecognizer]:
+        if self.embedder is None:
+            prior = self._resolved_prior()
+            recognizer = ManifoldRecognizer(prior=prior, frame_rate=self.frame_rate)
+            return AppearanceFeatures(recipe_of(prior).name), recognizer
+        recognizer = ManifoldRecognizer(
+            n_components=_EMBEDDING_COMPONENTS, frame_rate=self.frame_rate, calibration=self.calibration
+        )
+        if not isinstance(self.embedder, str | SFaceEmbedder):
+            return self.embedder, recognizer
+        try:
+            return SFaceEmbedder().fit(), recognizer
+        except MissingWeightsError as error:
+            error.add_note("Or do without it, and much of the accuracy: --embedder none, or embedder=None.")
+            raise
+
+    def _recognizer(self) -> ManifoldRecognizer:
+        """Return the recogniser under this estimator's threshold."""
+        if self.threshold is None and self.false_accept_rate is None:
+            return self.recognizer_
+        return copy.copy(self.recognizer_).set_params(
+            threshold=self.threshold, false_accept_rate=self.false_accept_rate
+        )
+
+    def _new_namer(self) -> Namer:
+        recognizer, embed = self._recognizer(), partial(describe, self.features_)
+        schedule = Schedule(self.ask_every, self.track_manifold, self.prior_)
+        if calibration := recognizer.calibration_:
+            return EmbeddingNamer(embed, schedule, calibration, recognizer)
+        # Texture is there for every frame anyway.
+        return StreamNamer(
+            embed, schedule if self._has_embedder() else replace(schedule, ask_every=0), recognizer
+        )
+
+    def _posed(self, identity: Identity, crop: FaceCrop) -> Identity:
+        """An embedding says little of pose, so the prior names it."""
+        if self.prior_ is None or not self._has_embedder():
+            return identity
+        return replace(identity, pose=self.prior_.poses.item(crop.pose(self.prior_)))
 
     def _without_evidence(self) -> Self:
         """Keep the tracks, and judge them anew against the changed gallery."""
         if hasattr(self, "_watching"):
-            self._watching.evidence.clear()
+            self._watching.namers.clear()
         return self
+
+    def _enrolled(self, name: str) -> str:
+        if normal_name(name) not in self.names:
+            raise ValueError(f"{name!r} is not enrolled.")
+        return normal_name(name)
+
+    def _has_embedder(self) -> bool:
+        if hasattr(self, "people_"):
+            return not isinstance(self.features_, AppearanceFeatures)
+        return self.embedder is not None
 
     def _resolved_prior(self) -> PosePrior | None:
         if hasattr(self, "people_"):
-            return self.recognizer_.prior_
+            return self.prior_
         if self.prior is None or isinstance(self.prior, PosePrior):
             return self.prior
         if isinstance(self.prior, str) and self.prior == "face":
-            return face_prior(AppearanceFeatures().recipe)
+            return face_prior(TEXTURE.name)
         raise ValueError(f'prior must be "face", None or a PosePrior; got {self.prior!r}.')
 
-    def _working_copies(self) -> tuple[AppearanceFeatures, ManifoldRecognizer, dict[str, Portraits]]:
-        if hasattr(self, "people_"):
-            # The recogniser replaces what it learns rather than changing it, so a shallow copy is enough.
-            return self.features_, copy.copy(self.recognizer_), dict(self.people_)
-        prior = self._resolved_prior()
-        recipe = None if prior is None else recipe_of_width(prior.n_features)
-        features = AppearanceFeatures() if recipe is None else AppearanceFeatures(recipe.name)
-        return features, ManifoldRecognizer(prior=prior, frame_rate=self.frame_rate), {}
+    def _cropping_prior(self) -> PosePrior | None:
+        return None if self._has_embedder() else self._resolved_prior()
 
     def _new_follower(self) -> FaceFollower:
+        return FaceFollower(FaceDetector(), self.frame_rate, self._cropping_prior())
+
+    def _check_parameters(self) -> None:
         check_positive(self.frame_rate, "frame_rate")
+        check_not_negative(self.ask_every, "ask_every")
+        check_rejection(self.threshold, self.false_accept_rate)
+        if not (self.embedder in (None, "sface") or hasattr(self.embedder, "transform")):
+            raise ValueError(f'embedder must be "sface", None or a transformer; got {self.embedder!r}.')
+        if self._has_embedder() != (self.embedder is not None):
+            raise ValueError("The embedder cannot change once people are enrolled: start a new gallery.")
         if (rule := getattr(self, "crop_rule_", CROP_RULE)) != CROP_RULE:
             raise ValueError(f"These faces were cropped by the rule {rule!r}; upgrade skappear to use them.")
-        return FaceFollower(FaceDetector(), self.frame_rate, self._resolved_prior())
 
-    def _timed(self, frames: Frames) -> Iterator[TimedFrame]:
-        source: Any = read_video(frames) if isinstance(frames, str | os.PathLike) else frames
+    def _timed(self, frames: Frames) -> tuple[Iterator[TimedFrame], bool]:
+        """Return the frames with their times, and whether they seem to be photos."""
+        source: Any = frames
+        if isinstance(frames, str | os.PathLike):
+            source = read_video(list_photos(Path(frames)) if Path(frames).is_dir() else frames)
+        elif isinstance(source, list | tuple) and source and isinstance(source[0], str | os.PathLike):
+            source = read_video(source)
         if isinstance(source, Video):
-            source = source.timed()
-        elif source is None or (isinstance(source, np.ndarray) and is_image(source)):
+            return source.timed(), source.is_photos
+        if source is None or (isinstance(source, np.ndarray) and is_image(source)):
             source = [source]
-        for number, frame in enumerate(source):
-            is_timed = isinstance(frame, TimedFrame)
-            yield frame if is_timed else TimedFrame(number, number / self.frame_rate, as_frame(frame))
-
-
-def _check_name(name: object) -> str:
-    """Return `name` in the one spelling that all keyboards and file systems agree on."""
-    if not isinstance(name, str) or not name.strip():
-        raise ValueError(f"A name is a string that is not blank; got {name!r}.")
-    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
-        raise ValueError(f"A name is one line of text, with no control characters; got {name!r}.")
-    if name.strip() == "unknown":
-        raise ValueError("'unknown' is what strangers are called; choose another name.")
-    return unicodedata.normalize("NFC", name.strip())
-
-
-def _crop(image: np.ndarray, face: Face) -> np.ndarray:
-    return to_grey(crop(image, face.window, CROP_SIZE))
-
-
-def _portray(
-    old: Portraits | None, crops: np.ndarray, rows: np.ndarray, prior: PosePrior | None
-) -> Portraits:
-    distances = np.zeros((len(rows), 1))
-    if prior is not None:
-        distances = np.linalg.norm(rows[:, None] - prior.subspaces.means, axis=2)
-    n_poses = distances.shape[1]
-    old = old or Portraits(np.zeros(n_poses, int), np.zeros((n_poses, *crops.shape[1:]), np.float32))
-    return old.adding(crops, distances.argmin(axis=1))
-
-
-def _only_face(follower: FaceFollower, frames: Iterator[TimedFrame]) -> Iterator[tuple[np.ndarray, Face]]:
-    """Yield each frame that shows one face, with that face."""
-    n_alone, crowded = 0, list[tuple[int, list[Box]]]()
-    for frame in frames:
-        follower.update(frame.image, frame.time)
-        clear = [face.box for face in follower.faces if face.score >= follower.detector.threshold]
-        if len(clear) > 1:
-            crowded.append((frame.number, clear))
-            if len(crowded) == _CROWDED_FRAMES:
-                break
-        elif follower.faces:
-            n_alone += 1
-            yield frame.image, max(follower.faces, key=lambda face: face.score)
-    if len(crowded) == _CROWDED_FRAMES or len(crowded) > _CROWDED_SHARE * n_alone:
-        number, boxes = crowded[0]
-        places = " and ".join(",".join(str(round(value)) for value in box) for box in sorted(boxes))
-        raise ValueError(
-            f"There are several faces: frame {number} has them at {places}. Choose one by its box in the "
-            "first frame, with --box X,Y,W,H or box=(x, y, w, h)."
+        timed = (
+            frame
+            if isinstance(frame, TimedFrame)
+            else TimedFrame(number, number / self.frame_rate, as_frame(frame))
+            for number, frame in enumerate(source)
         )
-    if not n_alone:
-        raise ValueError("No face was found to enrol.")
-
-
-def _chosen_face(
-    follower: FaceFollower, frames: Iterator[TimedFrame], box: ArrayLike
-) -> Iterator[tuple[np.ndarray, Face]]:
-    """Yield each frame that shows the face that starts in `box`, with that face."""
-    first, chosen = next(frames, None), None
-    if first is None:
-        raise ValueError("There are no frames to enrol from.")
-    area = as_box(box, first.image.shape)
-    for frame in itertools.chain([first], frames):
-        faces = {track.id: face for track, face in follower.update(frame.image, frame.time) if face}
-        if chosen is None:
-            if frame.time - first.time > _CHOOSING_SECONDS:
-                break
-            chosen = _choose(faces, area)
-        if chosen in faces:
-            yield frame.image, faces[chosen]
-    if chosen is None:
-        raise ValueError(f"No face was found in the box {area}.")
-
-
-def _choose(faces: dict[int, Face], box: Box) -> int | None:
-    inside = [
-        id
-        for id, face in faces.items()
-        if intersection(face.box, box) > _CHOSEN_OVERLAP * min(math.prod(face.box[2:]), math.prod(box[2:]))
-    ]
-    if len(inside) > 1:
-        raise ValueError(f"The box {box} holds {len(inside)} faces; draw it around one.")
-    return inside[0] if inside else None
+        if not isinstance(source, list | tuple):
+            return timed, False
+        return timed, len(source) < _FEWEST_FRAMES or len(
+            {getattr(each, "shape", None) for each in source}
+        ) > 1

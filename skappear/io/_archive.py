@@ -16,7 +16,7 @@ import numpy as np
 
 from ._files import keep_owner, make_private, put_in_place, real_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_ARCHIVE_BYTES = 4 * 2**30
 MAX_HEADER_BYTES = 64 * 2**20
 
@@ -60,6 +60,11 @@ def write_archive(
 
 def read_archive(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """Return the header and arrays given to `write_archive`, or raise `ModelFileError`. No code is run."""
+    return read_versioned_archive(path)[1:]
+
+
+def read_versioned_archive(path: str | os.PathLike[str]) -> tuple[int, dict[str, Any], dict[str, np.ndarray]]:
+    """Return the file's format version, and then what `read_archive` does."""
     with Path(path).open("rb") as file:
         if file.read(len(_ZIP_SIGNATURE)) != _ZIP_SIGNATURE:
             raise ModelFileError(f"{path} is not a skappear model file.")
@@ -70,7 +75,7 @@ def read_archive(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str
             if header["seal"] != _seal(header["content"], members):
                 raise ValueError("its contents were changed after it was saved")
             arrays = {m.filename.removesuffix(".npy"): _read_array(archive, m) for m in members}
-            return dict(header["content"]), arrays
+            return header["version"], dict(header["content"]), arrays
 
 
 @contextmanager

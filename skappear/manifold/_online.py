@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.random import RandomState
 from numpy.typing import ArrayLike
+from scipy.linalg import block_diag
 from scipy.special import logsumexp, softmax
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, check_scalar
@@ -20,9 +21,9 @@ from .._validation import (
     validate_rows,
     validate_weights,
 )
-from ..features import recipe_of_width
+from ..features import column_kinds
 from ._incremental import check_subspace_parameters
-from ._poses import cluster_poses, free_pose, mean_exemplars, nearest_pose
+from ._poses import cluster_poses, free_pose, mean_exemplars, merge_poses, nearest_pose
 from ._prior import PosePrior, resolve_prior
 from ._subspaces import Subspaces
 from ._synthesis import synthesize
@@ -81,6 +82,19 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         Whether `partial_fit` may open and merge poses: not if a prior, `y` or `subject` has settled them.
     prior_ : PosePrior or None
     n_components_, n_samples_seen_ : int
+
+    References
+    ----------
+    K.-C. Lee and D. Kriegman, "Online Learning of Probabilistic Appearance Manifolds for Video-based
+    Recognition and Tracking", CVPR 2005.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rows = np.random.default_rng(0).normal(size=(40, 8)) + 10 * np.repeat([[0], [1]], 20, axis=0)
+    >>> manifold = OnlinePoseManifold(n_poses=2, n_components=2).partial_fit(rows)
+    >>> manifold.subspaces_.counts.tolist()
+    [20.0, 20.0]
     """
 
     last_sequence_: object
@@ -211,15 +225,39 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     def to_prior(self, recipe: str | None = None, citation: str = "") -> PosePrior:
         """Return the open poses and their exemplars as a prior.
 
-        `recipe` names the features; by default, it is the `AppearanceFeatures` recipe of their width, if any.
+        `recipe` names the features; by default, it is what the columns' names or the prior declare.
         """
         check_is_fitted(self)
         is_open = self.subspaces_.counts > 0
-        if recipe is None and (known := recipe_of_width(self.n_features_in_)):
-            recipe = known.name
+        recipe = recipe or self._declared_recipe() or (self.prior_ and self.prior_.recipe)
         return PosePrior(
             self.subspaces_[is_open], self.exemplars_[is_open], self.poses_[is_open], recipe, citation
         )
+
+    def merge(self, other: "OnlinePoseManifold") -> Self:
+        """Add all that `other`, a manifold of the same object with the same parameters, has learned.
+
+        Poses that a prior or labels have named are merged by name. Others join their nearest.
+        """
+        both, m = Subspaces.concatenate([self.subspaces_, other.subspaces_]), len(self.poses_)
+        transitions = block_diag(self.transition_counts_, other.transition_counts_)
+        for source in m + np.flatnonzero(other.subspaces_.counts):
+            target = source - m
+            if self.opens_poses_:
+                row = both.means[source : source + 1]
+                has_room = not both.counts[:m].all()
+                target = (
+                    both.counts[:m].argmin()
+                    if has_room
+                    else nearest_pose(both[:m], row, both.counts[source])[0]
+                )
+            merge_poses(both, transitions, source, target)
+        self.subspaces_, self.transition_counts_ = both[list(range(m))], transitions[:m, :m].copy()
+        self.distance_count_ += other.distance_count_
+        share = other.distance_count_ / (self.distance_count_ or 1)
+        self.mean_distance_ += share * (other.mean_distance_ - self.mean_distance_)
+        self.n_samples_seen_ += other.n_samples_seen_
+        return self
 
     @property
     def transition_matrix_(self) -> np.ndarray:
@@ -241,6 +279,10 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     @property
     def _n_features_out(self) -> int:
         return len(self.poses_)
+
+    def _declared_recipe(self) -> str | None:
+        kinds = set(column_kinds(getattr(self, "feature_names_in_", [])).tolist())
+        return (kinds.pop() or None) if len(kinds) == 1 else None
 
     def _check_parameters(self) -> None:
         check_subspace_parameters(self.n_components, self.n_spare, self.forgetting)
@@ -277,7 +319,7 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         d = rows.shape[1]
         k = min(self.n_components + self.n_spare, d)
         self.n_components_ = int(min(self.n_components, d))
-        self.prior_ = resolve_prior(self.prior, rows)
+        self.prior_ = resolve_prior(self.prior, rows, self._declared_recipe())
         # Poses that someone has named must not be merged.
         self.opens_poses_ = self.prior_ is None and y is None
         if self.prior_:

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 from numpy.random import RandomState
+from threadpoolctl import threadpool_limits
 
 from ._subspaces import Subspaces
 
@@ -13,7 +14,11 @@ def cluster_poses(rows: np.ndarray, n_poses: int, random_state: int | RandomStat
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    # OpenMP's threads do not survive a fork, and a child would wait for them for ever.
+    with (
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        threadpool_limits(1, "openmp"),
+    ):
         return KMeans(min(n_poses, len(rows)), n_init=3, random_state=random_state).fit_predict(rows)
 
 
@@ -58,8 +63,13 @@ def free_pose(subspaces: Subspaces, transitions: np.ndarray, current: int | None
     costs = subspaces.project(subspaces.means, 0)[1] / (1 / counts + 1 / counts[:, None])
     np.fill_diagonal(costs, np.inf)
     source, target = sorted(divmod(int(costs.argmin()), len(counts)), key=counts.item)
+    merge_poses(subspaces, transitions, source, target)
+    return source, target if current == source else current
+
+
+def merge_poses(subspaces: Subspaces, transitions: np.ndarray, source: int, target: int) -> None:
+    """Move the rows and the transitions of the pose `source` to `target`, in place."""
     subspaces.merge(source, target)
     for axis in transitions, transitions.T:
         axis[target] += axis[source]
         axis[source] = 0
-    return source, target if current == source else current

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from ..features import RECIPES, recipe_of_width
+from ..features import RECIPES, unaltered_recipe
 from ..io import read_archive, refusing_damage, write_archive
 from ._subspaces import Subspaces
 
@@ -123,24 +123,28 @@ def face_prior(recipe: str) -> PosePrior:
     return PosePrior.read(FACE_PRIORS / f"{recipe}.npz")
 
 
-def resolve_prior(prior: PosePrior | str | None, rows: np.ndarray) -> PosePrior | None:
-    """Return what an estimator's `prior` parameter means for `rows` ``(n, d)``, if it suits them."""
+def resolve_prior(
+    prior: PosePrior | str | None, rows: np.ndarray, recipe: str | None = None
+) -> PosePrior | None:
+    """Return what an estimator's `prior` parameter means for `rows` ``(n, d)``, if it suits them.
+
+    `recipe` is what the columns' names declare, if they have any.
+    """
     if prior is None:
         return None
     if isinstance(prior, str) and prior == "face":
-        recipe = recipe_of_width(rows.shape[1])
-        if recipe is None:
+        if (maker := unaltered_recipe(rows)) is None:
             raise ValueError(
-                f'prior="face" needs rows from AppearanceFeatures, not these {rows.shape[1]} features. '
-                + _HOW_TO_FIT
+                f'prior="face" needs rows straight from AppearanceFeatures, not these {rows.shape[1]} '
+                f"features. {_HOW_TO_FIT}"
             )
-        prior = face_prior(recipe.name)
+        prior = face_prior(maker)
     if not isinstance(prior, PosePrior):
         raise ValueError(
             f'prior must be None, "face" or a PosePrior, which a fitted manifold gives through to_prior(); '
             f"got {prior!r}."
         )
-    prior.check_features(rows)
+    prior.check_features(rows, recipe)
     return prior
 
 

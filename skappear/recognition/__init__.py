@@ -1,9 +1,21 @@
 """LK section 5.2: who is in a video, by an appearance manifold for each person."""
 
 from ..results import Identity
-from ._continuity import ContinuousStream
-from ._priors import fit_face_prior
-from ._recognizer import ManifoldRecognizer
-from ._stream import IdentityStream
+from ._calibration import Calibration
+from ._embedder import SFaceEmbedder, sface_calibration
+from ._fitting import fit_calibration, fit_face_prior
+from ._recognizer import ManifoldRecognizer, check_rejection
+from ._stream import NOBODY_ENROLLED, IdentityStream
 
-__all__ = ["ContinuousStream", "Identity", "IdentityStream", "ManifoldRecognizer", "fit_face_prior"]
+__all__ = [
+    "NOBODY_ENROLLED",
+    "Calibration",
+    "Identity",
+    "IdentityStream",
+    "ManifoldRecognizer",
+    "SFaceEmbedder",
+    "check_rejection",
+    "fit_calibration",
+    "fit_face_prior",
+    "sface_calibration",
+]

@@ -8,7 +8,7 @@ import numpy as np
 from ..features import TEXTURE
 from ..manifold import OnlinePoseManifold, PosePrior, Subspaces
 from ._kernels import BYTE_RANGE, contrasts
-from ._metric import Metric, factors, overall_mean, scatter
+from ._metric import Metric, factors, pose_shares, scatter
 from ._occlusion import cell_precisions
 
 # So many people say enough about the background. The rest are added without disturbing it.
@@ -30,6 +30,11 @@ _TEMPLATE_WEIGHT, _SPAN_WEIGHT = 0.8, 1.2
 # Among fewer features, chance gives larger cosines.
 _SCALE_EXPONENT = 0.27
 _TINY = float(np.finfo(np.float32).tiny)
+
+
+def pose_templates(means: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Return what to compare with in each pose, given the poses' `means` ``(..., m, d)`` and `shares`."""
+    return means + _OVERALL_MEAN_WEIGHT * (shares[..., None, :] @ means)
 
 
 class Gallery:
@@ -123,9 +128,7 @@ class Gallery:
     def _entry(self, manifold: OnlinePoseManifold) -> tuple[np.ndarray, ...]:
         """Return one person's templates, spans, units and transitions."""
         subspaces, metric = manifold.subspaces_, self.metric
-        means = (
-            subspaces.means - metric.centre + _OVERALL_MEAN_WEIGHT * (overall_mean(subspaces) - metric.centre)
-        )
+        means = pose_templates(subspaces.means - metric.centre, pose_shares(subspaces))
         rows = np.concatenate([means[:, None], factors(subspaces)[:, : self.n_components]], axis=1)
         rows = metric.whiten(rows.reshape(-1, self.n_features) / metric.variance**0.5).reshape(rows.shape)
         rows[:, 0] /= np.linalg.norm(rows[:, 0], axis=1, keepdims=True) + _TINY

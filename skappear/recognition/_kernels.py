@@ -49,29 +49,35 @@ def contrasts(
 @kernel
 def filter_poses(
     scores: np.ndarray, transitions: np.ndarray, sharpness: float, poses: np.ndarray
-) -> np.ndarray:
-    """Advance each person's pose probabilities `poses` ``(p, m)`` in place; return the expected `scores`.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Advance each person's pose probabilities `poses` ``(p, m)`` in place (LK equation 3).
 
-    A pose that nothing leads to in `transitions` ``(p, m, m)`` is one that the person does not have.
+    Return the expected `scores`, and the log of the normaliser over what it would be if any pose could
+    follow any other: how well the order of poses suits each person. A pose that nothing leads to in
+    `transitions` ``(p, m, m)`` is one that the person does not have.
     """
     n_people, n_poses = scores.shape
-    expected, ahead = np.zeros(n_people), np.empty(n_poses)
+    expected, order, ahead = np.zeros(n_people), np.empty(n_people), np.empty(n_poses)
     for p in range(n_people):
-        top = -np.inf
+        top, n_open = -np.inf, 0
         for i in range(n_poses):
             ahead[i] = 0
             for j in range(n_poses):
                 ahead[i] += poses[p, j] * transitions[p, j, i]
             if ahead[i] > 0:
-                top = max(top, scores[p, i])
-        total = 0.0
+                top, n_open = max(top, scores[p, i]), n_open + 1
+        total = unordered = 0.0
         for i in range(n_poses):
-            ahead[i] *= math.exp(sharpness * min(scores[p, i] - top, 0.0))
-            total += ahead[i]
+            if ahead[i] > 0:
+                likelihood = math.exp(sharpness * (scores[p, i] - top))
+                ahead[i] *= likelihood
+                total += ahead[i]
+                unordered += likelihood / n_open
+        order[p] = math.log(total / unordered)
         for i in range(n_poses):
             poses[p, i] = ahead[i] / total
             expected[p] += poses[p, i] * scores[p, i]
-    return expected
+    return expected, order
 
 
 @kernel

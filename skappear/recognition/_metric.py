@@ -63,20 +63,21 @@ def factors(subspaces: Subspaces) -> np.ndarray:
 
 def overall_mean(subspaces: Subspaces) -> np.ndarray:
     """Return the mean ``(d,)`` of the rows in all poses."""
-    return (_shares(subspaces) @ subspaces.means).astype(np.float32)
+    return (pose_shares(subspaces) @ subspaces.means).astype(np.float32)
 
 
 def scatter(subspaces: Subspaces) -> np.ndarray:
     """Return rows A for which AᵀA is the covariance within and between the poses."""
     offsets = (subspaces.means - overall_mean(subspaces)).astype(np.float32)
     rows = np.concatenate([factors(subspaces), offsets[:, None]], axis=1)
-    return (rows * np.sqrt(_shares(subspaces))[:, None, None]).reshape(-1, rows.shape[2])
+    return (rows * np.sqrt(pose_shares(subspaces))[:, None, None]).reshape(-1, rows.shape[2])
 
 
-def _shares(subspaces: Subspaces) -> np.ndarray:
+def pose_shares(subspaces: Subspaces) -> np.ndarray:
+    """Return each pose's share of the rows."""
     return (subspaces.counts / subspaces.counts.sum()).astype(np.float32)
 
 
 def _total_variance(subspaces: Subspaces) -> float:
     between = ((subspaces.means - overall_mean(subspaces)) ** 2).sum(axis=1)
-    return float(_shares(subspaces) @ (subspaces.total_variances + between))
+    return float(pose_shares(subspaces) @ (subspaces.total_variances + between))

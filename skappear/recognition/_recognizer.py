@@ -1,6 +1,10 @@
 """Recognition by one appearance manifold for each person (LK section 5.2)."""
 
 import copy
+import math
+import warnings
+from collections.abc import Callable
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,20 +23,37 @@ from .._validation import (
     validate_rows,
     validate_weights,
 )
+from ..features import TEXTURE, column_kinds, column_names, unaltered_recipe
 from ..manifold import OnlinePoseManifold, PosePrior, resolve_prior
-from ._evidence import Evidence, Options
-from ._stream import IdentityStream
+from ..results import Identity
+from ._calibration import Calibration
+from ._evidence import Evidence, Matcher
+from ._stream import NOBODY_ENROLLED, IdentityStream, judge
 from ._views import View, split_into_views
+from ._watchers import Options
+
+FeatureNames = str | ArrayLike | Callable[[], ArrayLike] | None
 
 _CHOICES = {"learning": ("online", "batch"), "scoring": ("contrast", "distance")}
 # Left as long as in tracking, synthetic rows would blur a short enrolment with the prior's people.
 _SYNTHESIS_HALF_LIFE = 8.0
+
+_SCORED_AS_STILLS = (
+    "sequence was given to fit but not to score, so each row is scored alone. A search passes it to "
+    "both only under sklearn.set_config(enable_metadata_routing=True). To score stills, "
+    "pass sequence=range(len(X))."
+)
+_UNNAMED_COLUMNS = (
+    "These columns have no names, so they are scored as one group. If texture is among them, use "
+    "make_streaming_pipeline, which passes the names, or give fit the feature_names."
+)
 
 
 class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
     """Name people, or objects, from a pose manifold learned for each at constant memory.
 
     Rows come from `AppearanceFeatures`, from any embedding, or from both side by side in any units.
+    The columns' names say which are which: a streaming pipeline passes them, and so does a data frame.
     People are learned apart from one another, so they can be added and forgotten at any time.
 
     Parameters
@@ -52,6 +73,13 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
         Of the videos given to `predict` and `stream`, in frames a second.
     unknown_label : a label or None
         What `predict` answers for a stranger. With None it names the likeliest person.
+    threshold : float, optional
+        The match score below which a row shows a stranger. It overrides `false_accept_rate`.
+    false_accept_rate : float, optional
+        The share of strangers' pictures that may get a name, from which the threshold follows. By default
+        0.003 for a calibrated embedding, and for texture 0.01, or 0.05 of the frames that a stream weighs.
+    calibration : Calibration, optional
+        For your own embedding, from `fit_calibration`. SFace's columns have one already.
 
     Attributes
     ----------
@@ -62,10 +90,29 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
     prior_ : PosePrior or None
     views_ : list of View
         The manifolds of each group of columns.
+    threshold_ : float
+        The threshold in force.
+    calibration_ : Calibration or None
+        That of the match scores, if they come from one calibrated embedding alone.
+
+    References
+    ----------
+    K.-C. Lee and D. Kriegman, "Online Learning of Probabilistic Appearance Manifolds for Video-based
+    Recognition and Tracking", CVPR 2005, section 5.2.
+
+    Examples
+    --------
+    >>> from skappear import AppearanceFeatures
+    >>> from skappear.datasets import make_faces
+    >>> faces = make_faces(n_people=3, n_frames=20)
+    >>> rows, first = AppearanceFeatures().transform(faces.images), faces.session == 0
+    >>> model = ManifoldRecognizer(prior="face").fit(rows[first], faces.subject[first])
+    >>> model.score(rows[~first], faces.subject[~first], sequence=faces.sequence[~first]) > 0.9
+    True
     """
 
-    __metadata_request__fit: ClassVar = {"sequence": True}
-    __metadata_request__partial_fit: ClassVar = {"sequence": True}
+    __metadata_request__fit: ClassVar = {"sequence": True, "feature_names": True}
+    __metadata_request__partial_fit: ClassVar = {"sequence": True, "feature_names": True}
     __metadata_request__predict: ClassVar = {"sequence": True}
     __metadata_request__predict_proba: ClassVar = {"sequence": True}
     __metadata_request__score: ClassVar = {"sequence": True}
@@ -84,6 +131,9 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
         occlusion_weights: bool = True,
         frame_rate: float = 25.0,
         unknown_label: Any = None,
+        threshold: float | None = None,
+        false_accept_rate: float | None = None,
+        calibration: Calibration | None = None,
     ) -> None:
         self.n_poses = n_poses
         self.n_components = n_components
@@ -96,44 +146,102 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
         self.occlusion_weights = occlusion_weights
         self.frame_rate = frame_rate
         self.unknown_label = unknown_label
+        self.threshold = threshold
+        self.false_accept_rate = false_accept_rate
+        self.calibration = calibration
 
-    @one_blas_thread
-    def fit(self, X: ArrayLike, y: ArrayLike, *, sequence: ArrayLike | None = None) -> Self:
-        """Start afresh and enrol the rows ``(n, d)``, in time order, under the names `y`.
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        sequence: ArrayLike | None = None,
+        feature_names: FeatureNames = None,
+    ) -> Self:
+        """Start afresh and enrol people.
 
-        No transition is counted where the name or `sequence`, an id for each row's video, changes.
+        Parameters
+        ----------
+        X : (n, d)
+            Each person's rows in time order.
+        y : (n,)
+            Their names.
+        sequence : (n,), optional
+            An id for each row's video. No transition is counted where it, or the name, changes.
+        feature_names : (d,), str or callable, optional
+            The columns' names, from ``get_feature_names_out``; the one recipe that made them all; or a
+            function that gives the names. By default those of a data frame. Columns without names are
+            one group.
+
+        Returns
+        -------
+        self
         """
-        with unchanged_on_error(self):
-            rows = validate_rows(self, X, reset=True, dtype=np.float32)
-            names = _validate_names(y, len(rows))
-            self.prior_ = resolve_prior(self.prior, rows)
-            self.classes_, self.views_ = names[:0], split_into_views(rows, self.prior_)
-            return self._enrol(rows, names, sequence)
+        return self._fit(X, y, sequence, feature_names, None)
 
     def partial_fit(
-        self, X: ArrayLike, y: ArrayLike, classes: object = None, *, sequence: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: object = None,
+        *,
+        sequence: ArrayLike | None = None,
+        feature_names: FeatureNames = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Learn further rows, of new or known names; each person's continue those of the last call.
 
-        `classes` is ignored: no name has to be declared beforehand.
+        The parameters are those of `fit`, and a weight for each row. `classes` is ignored, since no name
+        has to be declared beforehand, and so is `feature_names` after the first call.
         """
         if not hasattr(self, "views_"):
-            return self.fit(X, y, sequence=sequence)
+            return self._fit(X, y, sequence, feature_names, sample_weight)
         rows = validate_rows(self, X, dtype=np.float32)
-        return self._enrol(rows, _validate_names(y, len(rows)), sequence)
+        return self._enrol(rows, _validate_names(y, len(rows)), sequence, sample_weight)
 
     def forget(self, name: object) -> Self:
         """Remove a person, leaving the model as if it had never seen them."""
-        check_is_fitted(self)
-        names = self.classes_.tolist()
-        if name not in names:
-            raise ValueError(f"{name!r} is not enrolled, so cannot be forgotten.")
-        index = names.index(name)
-        self.views_ = [
-            view.holding(view.manifolds[:index] + view.manifolds[index + 1 :]) for view in self.views_
-        ]
-        self.classes_ = np.array(names[:index] + names[index + 1 :], self.classes_.dtype.type)
-        return self
+        self._check_enrolled(name)
+        return self._holding([{k: v for k, v in people.items() if k != name} for people in self._people()])
+
+    def rename(self, name: object, new_name: object) -> Self:
+        """Give a person another name. If that is enrolled already, the two become one person."""
+        self._check_enrolled(name)
+        self._check_kind_of_name(new_name)
+        everyone = self._people()
+        for people in everyone:
+            moved = people.pop(name)
+            people[new_name] = copy.deepcopy(people[new_name]).merge(moved) if new_name in people else moved
+        return self._holding(everyone)
+
+    def match_scores(self, X: ArrayLike) -> np.ndarray:
+        """Return how well each row, alone, matches each of `classes_`.
+
+        Returns
+        -------
+        (n, p)
+            Cosines for a calibrated embedding, and otherwise log odds against a stranger. A row whose
+            highest is below `threshold_` shows a stranger.
+        """
+        rows = validate_rows(self, X, dtype=np.float32)
+        scores = np.empty((len(rows), len(self.classes_)))
+        for row, result in zip(rows, scores if scores.size else (), strict=False):
+            matcher = self._matcher()
+            matcher.observe(row)
+            result[:] = matcher.scores()
+        return scores
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Return `match_scores`. For two people it is the second's lead ``(n,)``, as scikit-learn asks."""
+        scores = self.match_scores(X)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def identify(self, X: ArrayLike) -> list[Identity]:
+        """Return the `Identity` of each row, alone: a name at `threshold_` or above, and else unknown."""
+        rows = validate_rows(self, X, dtype=np.float32)
+        if not len(self.classes_):
+            return [NOBODY_ENROLLED] * len(rows)
+        return [judge(self._matcher(), self.classes_, row) for row in rows]
 
     def predict(self, X: ArrayLike, *, sequence: ArrayLike | None = None) -> np.ndarray:
         """Return each row's name: alone, or with the earlier rows of its run of equal `sequence` ids."""
@@ -159,6 +267,8 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
     ) -> float:
         """Return the share of rows that `predict` names rightly."""
         names = self.predict(X, sequence=sequence)
+        if sequence is None and any(each.last_sequence_ is not None for each in self.manifolds_):
+            warnings.warn(_SCORED_AS_STILLS, stacklevel=2)
         is_right = names == validate_per_row(column_or_1d(y), len(names), "y")
         return float(np.average(is_right, weights=validate_weights(sample_weight, len(names))))
 
@@ -171,26 +281,96 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
     def manifolds_(self) -> list[OnlinePoseManifold]:
         return self.views_[0].manifolds
 
-    def _enrol(self, rows: np.ndarray, names: np.ndarray, sequence: ArrayLike | None) -> Self:
+    @property
+    def threshold_(self) -> float:
+        return self._matcher().threshold
+
+    @property
+    def calibration_(self) -> Calibration | None:
+        return self.views_[0].calibration if len(self.views_) == 1 and self.scoring == "contrast" else None
+
+    @one_blas_thread
+    def _fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sequence: ArrayLike | None,
+        feature_names: FeatureNames,
+        sample_weight: ArrayLike | None,
+    ) -> Self:
+        with unchanged_on_error(self):
+            rows = validate_rows(self, X, reset=True, dtype=np.float32)
+            names, kinds = _validate_names(y, len(rows)), self._column_kinds(feature_names, rows)
+            self.prior_ = resolve_prior(
+                self.prior, rows, (kinds[0] or None) if len(set(kinds)) == 1 else None
+            )
+            self.classes_, self.views_ = (
+                names[:0],
+                split_into_views(rows, kinds, self.prior_, self.calibration),
+            )
+            return self._enrol(rows, names, sequence, sample_weight)
+
+    def _column_kinds(self, names: FeatureNames, rows: np.ndarray) -> np.ndarray:
+        width = self.n_features_in_
+        names = (
+            names()
+            if callable(names)
+            else getattr(self, "feature_names_in_", None)
+            if names is None
+            else names
+        )
+        if names is None:
+            if width > TEXTURE.n_features:
+                warnings.warn(_UNNAMED_COLUMNS, stacklevel=5)
+            return np.full(width, unaltered_recipe(rows) or "")
+        if isinstance(names, str):
+            names = column_names(names, width)
+        if np.shape(names) != (width,):
+            raise ValueError(
+                f"feature_names needs a name for each of the {width} columns; got {np.size(names)}."
+            )
+        return column_kinds(names)
+
+    def _people(self) -> list[dict[Any, OnlinePoseManifold]]:
+        """Return each view's manifolds by name."""
+        return [dict(zip(self.classes_.tolist(), view.manifolds, strict=True)) for view in self.views_]
+
+    def _holding(self, everyone: list[dict[Any, OnlinePoseManifold]], dtype: type | None = None) -> Self:
+        names = sorted(everyone[0])
+        views = [
+            view.holding([people[name] for name in names])
+            for view, people in zip(self.views_, everyone, strict=True)
+        ]
+        self.classes_, self.views_ = np.array(names, dtype or self.classes_.dtype.type), views
+        return self
+
+    def _check_enrolled(self, name: object) -> None:
+        check_is_fitted(self)
+        if name not in self.classes_.tolist():
+            raise ValueError(f"{name!r} is not enrolled.")
+
+    def _check_kind_of_name(self, name: object) -> None:
+        if len(self.classes_) and isinstance(known := self.classes_.item(0), str) != isinstance(name, str):
+            raise ValueError(f"Names are all text or all numbers; got {name!r} after {known!r}.")
+
+    def _enrol(
+        self, rows: np.ndarray, names: np.ndarray, sequence: ArrayLike | None, sample_weight: ArrayLike | None
+    ) -> Self:
         self._check_parameters()
-        known = self.classes_.tolist()
-        if known and isinstance(known[0], str) != isinstance(names.item(0), str):
-            raise ValueError(f"Names are all text or all numbers; got {names.item(0)!r} after {known[0]!r}.")
+        self._check_kind_of_name(names.item(0))
         starts = run_starts(len(rows), y=names, sequence=sequence)
         ids = None if sequence is None else np.asarray(sequence)
-        runs = np.split(np.arange(len(rows)), np.flatnonzero(starts)[1:])
+        weights = np.array(validate_weights(sample_weight, len(rows)))
         runs_of: dict[Any, list[np.ndarray]] = {}
-        for run in runs:
+        for run in np.split(np.arange(len(rows)), np.flatnonzero(starts)[1:]):
             runs_of.setdefault(names.item(run[0]), []).append(run)
-        classes = np.union1d(self.classes_, names) if known else np.unique(names)
-        views = []
-        for view in self.views_:
-            people, part = dict(zip(known, view.manifolds, strict=True)), rows.take(view.columns, axis=1)
-            for name, own_runs in runs_of.items():
-                people[name] = self._learn(view, people.get(name), part, own_runs, ids)
-            views.append(view.holding([people[name] for name in classes.tolist()]))
-        self.classes_, self.views_ = classes, views
-        return self
+        everyone = self._people()
+        for view, people in zip(self.views_, everyone, strict=True):
+            part = rows.take(view.columns, axis=1)
+            for name, runs in runs_of.items():
+                people[name] = self._learn(view, people.get(name), part, runs, ids, weights)
+        dtype = np.result_type(self.classes_, names) if len(self.classes_) else names.dtype
+        return self._holding(everyone, dtype.type)
 
     def _learn(
         self,
@@ -199,6 +379,7 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
         rows: np.ndarray,
         runs: list[np.ndarray],
         ids: np.ndarray | None,
+        weights: np.ndarray,
     ) -> OnlinePoseManifold:
         """Return one person's manifold after their `runs` of rows; `earlier` is left as it is."""
         manifold = copy.deepcopy(earlier) or OnlinePoseManifold(
@@ -210,13 +391,23 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
             synthesis_half_life=_SYNTHESIS_HALF_LIFE,
         )
         if self.learning == "batch" and earlier is None:
+            if (weights != 1).any():
+                raise ValueError('learning="batch" takes no sample_weight for a new person.')
             run_numbers = np.repeat(np.arange(len(runs)), list(map(len, runs)))
-            return manifold.fit(rows[np.concatenate(runs)], sequence=run_numbers)
+            manifold.fit(rows[np.concatenate(runs)], sequence=run_numbers)
+            manifold.last_sequence_ = None if ids is None else ids.item(runs[-1][-1])
+            return manifold
         for number, run in enumerate(runs):
             if number:
                 manifold.last_pose_ = None
-            manifold.partial_fit(rows[run], sequence=None if ids is None else ids[run])
+            manifold.partial_fit(
+                rows[run], sequence=None if ids is None else ids[run], sample_weight=weights[run]
+            )
         return manifold
+
+    def _matcher(self) -> Matcher:
+        check_is_fitted(self)
+        return Matcher(self.views_, self._options())
 
     def _probabilities(self, X: ArrayLike, sequence: ArrayLike | None, open_set: bool) -> np.ndarray:
         rows, options = validate_rows(self, X, dtype=np.float32), self._options()
@@ -228,7 +419,7 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
         result = np.empty((len(rows), len(self.classes_) + open_set))
         for t, row in enumerate(rows):
             if starts[t]:
-                evidence = Evidence(self.views_, options, open_set)
+                evidence = Evidence(self.views_, options, open_set, in_video=sequence is not None)
             result[t] = evidence.update(row)
         return result
 
@@ -236,10 +427,27 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
         for name, choices in _CHOICES.items():
             check_choice(getattr(self, name), name, choices)
         check_positive(self.frame_rate, "frame_rate")
+        check_rejection(self.threshold, self.false_accept_rate)
 
     def _options(self) -> Options:
         self._check_parameters()
-        return Options(self.scoring, self.transitions, self.occlusion_weights, self.frame_rate)
+        return Options(
+            self.scoring,
+            self.transitions,
+            self.occlusion_weights,
+            self.frame_rate,
+            self.threshold,
+            self.false_accept_rate,
+        )
+
+
+def check_rejection(threshold: object, false_accept_rate: object) -> None:
+    """Refuse a threshold that is no number, or a rate that is no share."""
+    if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
+        raise ValueError(f"threshold must be a finite number; got {threshold!r}.")
+    rate = false_accept_rate
+    if rate is not None and not (isinstance(rate, Real) and 0 < float(rate) < 1):
+        raise ValueError(f"false_accept_rate is a share between 0 and 1, such as 0.001; got {rate!r}.")
 
 
 def _validate_names(y: ArrayLike | None, n_rows: int) -> np.ndarray:

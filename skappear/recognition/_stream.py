@@ -4,16 +4,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 
 from .._validation import check_time, validate_rows
 from ..results import Identity
-from ._evidence import Evidence
+from ._evidence import Evidence, Matcher
 
 if TYPE_CHECKING:
     from ._recognizer import ManifoldRecognizer
 
 # An answer is given at the first probability and kept down to the second, so that it does not flicker.
 _DECIDED, _STILL_HELD = 0.9, 0.5
+
+NOBODY_ENROLLED = Identity(None, 1.0, None, "unknown")
 
 
 class IdentityStream:
@@ -31,22 +34,24 @@ class IdentityStream:
 
     def update(self, x: ArrayLike, time: float | None = None) -> Identity:
         """Return who is in the video, given the next frame's row and optionally its `time` in seconds."""
-        rows = validate_rows(self.recognizer, np.atleast_2d(x), dtype=np.float32)
+        rows = validate_rows(self.recognizer, _as_table(x), dtype=np.float32)
         if len(rows) != 1:
             raise ValueError(f"update takes one frame's row; got {len(rows)}. For many, see predict.")
         interval = self._advance_clock(time)
         if not len(self.recognizer.classes_):
-            return Identity(None, 1.0, None, "unknown")
+            return NOBODY_ENROLLED
         evidence = self._current_evidence()
         belief = evidence.update(rows[0], interval)
         leader, person = int(belief.argmax()), int(belief[:-1].argmax())
         probability = float(belief[leader])
         self._held = leader if probability >= (_STILL_HELD if leader == self._held else _DECIDED) else None
-        watcher = evidence.watchers[0]
-        pose = watcher.view.manifolds[person].poses_.item(watcher.pose_of(person))
+        name, pose, likelihoods = self._names[person], evidence.pose_of(person), evidence.likelihoods
+        score = evidence.score + float(likelihoods[person] - likelihoods.max()) / evidence.gain
         if self._held == person:
-            return Identity(self._names[person], probability, pose, "known")
-        return Identity(None, probability, pose, "undecided" if self._held is None else "unknown")
+            return Identity(name, probability, pose, "known", name, score)
+        return Identity(
+            None, probability, pose, "undecided" if self._held is None else "unknown", name, score
+        )
 
     def _advance_clock(self, time: float | None) -> float | None:
         if time is not None:
@@ -64,3 +69,23 @@ class IdentityStream:
         else:
             self._names, self._held = recognizer.classes_.tolist(), None
         return self._evidence
+
+
+def judge(matcher: Matcher, names: np.ndarray, row: np.ndarray) -> Identity:
+    """Return who one `row` shows: the best match among `names` if it reaches the threshold."""
+    matcher.observe(row)
+    scores = matcher.scores()
+    best = int(scores.argmax())
+    name, pose, score = names.item(best), matcher.pose_of(best), float(scores[best])
+    # Moving the threshold changes the decision, but not how likely it is to be right.
+    probabilities = softmax(matcher.gain * np.append(scores, matcher.default_threshold))
+    if score >= matcher.threshold:
+        return Identity(name, float(probabilities[best]), pose, "known", name, score)
+    return Identity(None, float(probabilities[-1]), pose, "unknown", name, score)
+
+
+def _as_table(x: Any) -> Any:
+    """Return one row as a table, keeping the names that pandas gave its columns."""
+    if hasattr(x, "to_frame"):
+        return x.to_frame().T
+    return x if hasattr(x, "columns") else np.atleast_2d(x)

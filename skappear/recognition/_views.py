@@ -7,14 +7,17 @@ from typing import Any, Self
 import numpy as np
 
 from .._threads import one_blas_thread
-from ..features import PIXELS, TEXTURE
+from ..features import PIXELS, RECIPES, TEXTURE
 from ..manifold import OnlinePoseManifold, PosePrior, Subspaces
+from ..networks import sface
+from ._calibration import Calibration, Templates
+from ._embedder import SFACE, sface_calibration
 from ._gallery import Gallery
 from ._metric import factors
 
-# Texture cells have equal lengths; this leaves room for rows that were stored in half precision.
-_CELL_TOLERANCE = 0.01
-_ROWS_INSPECTED = 8
+_KNOWN_KINDS = (TEXTURE.name, PIXELS.name, SFACE)
+# The squared length of normalised rows is less than this, and that of any of SFace's own is more.
+_UNIT_ROWS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,17 +27,35 @@ class View:
     Attributes
     ----------
     columns : (d,)
-    n_cells : int
-        How many parts of the crop these columns describe in turn; 1 if that is not known.
+    kind : str or None
+        The recipe or embedder that made them, if that is known.
     prior : PosePrior or None
     manifolds : list of OnlinePoseManifold
         One for each person. A manifold in a view is never changed: it is replaced.
+    own_calibration : Calibration or None
+        In place of the shipped one, if there is any.
     """
 
     columns: np.ndarray
-    n_cells: int
+    kind: str | None
     prior: PosePrior | None
     manifolds: list[OnlinePoseManifold]
+    own_calibration: Calibration | None = None
+
+    @property
+    def n_cells(self) -> int:
+        """How many parts of the crop these columns describe in turn."""
+        return RECIPES[self.kind].n_cells if self.kind in RECIPES else 1
+
+    @property
+    def calibration(self) -> Calibration | None:
+        return self.own_calibration or (sface_calibration() if self.kind == SFACE else None)
+
+    @cached_property
+    def templates(self) -> Templates:
+        """The manifolds arranged for scoring under the calibration; built on first use, and never stored."""
+        assert self.calibration is not None
+        return Templates(self.manifolds, self.calibration)
 
     @cached_property
     @one_blas_thread
@@ -49,36 +70,34 @@ class View:
         return view
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.columns, self.n_cells, self.prior, self.manifolds)
+        return type(self), (self.columns, self.kind, self.prior, self.manifolds, self.own_calibration)
 
 
-def split_into_views(rows: np.ndarray, prior: PosePrior | None) -> list[View]:
-    """Return empty views: of the texture columns, if `rows` has them, and of all the others."""
-    columns = np.arange(rows.shape[1])
-    start = _find_texture(rows[:_ROWS_INSPECTED])
-    if start is None:
-        return [View(columns, PIXELS.n_cells if len(columns) == PIXELS.n_features else 1, prior, [])]
-    if len(columns) == TEXTURE.n_features:
-        return [View(columns, TEXTURE.n_cells, prior, [])]
-    texture = columns[start : start + TEXTURE.n_features]
-    return [
-        View(part, n_cells, _restricted(prior, part) if prior else None, [])
-        for part, n_cells in ((texture, TEXTURE.n_cells), (np.delete(columns, texture), 1))
-    ]
+def split_into_views(
+    rows: np.ndarray, kinds: np.ndarray, prior: PosePrior | None, calibration: Calibration | None
+) -> list[View]:
+    """Return empty views: one for each kind of column that is known here, and one for all the others.
+
+    `kinds` is what each column's name declares. A user's `calibration` goes to the last view.
+    """
+    kinds = np.where(np.isin(kinds, _KNOWN_KINDS), kinds, "")
+    views = []
+    for kind in (*_KNOWN_KINDS, ""):
+        if len(columns := np.flatnonzero(kinds == kind)):
+            part = _restricted(prior, columns) if prior and len(columns) < len(kinds) else prior
+            views.append(View(columns, kind if _is_unaltered(rows[:, columns], kind) else None, part, []))
+    if calibration and calibration.centre.shape != views[-1].columns.shape:
+        raise ValueError(
+            f"The calibration is for {len(calibration.centre)} columns, not {len(views[-1].columns)}."
+        )
+    return [*views[:-1], replace(views[-1], own_calibration=calibration)]
 
 
-def _find_texture(rows: np.ndarray) -> int | None:
-    """Return the first of the texture recipe's columns, known by their cells of equal length."""
-    starts = np.arange(rows.shape[1] - TEXTURE.n_features + 1)
-    if len(starts) == 0:
-        return None
-    cell = TEXTURE.n_features // TEXTURE.n_cells
-    energy = np.lib.stride_tricks.sliding_window_view(rows.astype(float) ** 2, cell, axis=1).sum(axis=2)
-    cells = energy[:, starts[:, None] + cell * np.arange(TEXTURE.n_cells)]
-    unevenness = (np.ptp(cells, axis=2) / (cells.mean(axis=2) + np.finfo(float).tiny)).max(axis=0)
-    start = int(unevenness.argmin())
-    is_histogram = rows[:, start : start + TEXTURE.n_features].min() >= 0
-    return start if is_histogram and unevenness[start] < _CELL_TOLERANCE else None
+def _is_unaltered(rows: np.ndarray, kind: str) -> bool:
+    """A scaler keeps its columns' names, but what is known of their values no longer holds."""
+    if kind in RECIPES:
+        return RECIPES[kind].could_have_made(rows)
+    return kind == SFACE and rows.shape[1] == sface.N_FEATURES and np.vecdot(rows, rows).min() > _UNIT_ROWS
 
 
 def _restricted(prior: PosePrior, columns: np.ndarray) -> PosePrior:

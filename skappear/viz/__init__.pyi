@@ -5,6 +5,7 @@ from ._choices import save_picture as save_picture
 from ._dynamics import ForecastDisplay as ForecastDisplay
 from ._dynamics import ForecastFramesDisplay as ForecastFramesDisplay
 from ._dynamics import GaitManifoldDisplay as GaitManifoldDisplay
+from ._gallery import draw_cast as draw_cast
 from ._gallery import draw_gallery as draw_gallery
 from ._manifold import PoseManifoldDisplay as PoseManifoldDisplay
 from ._overlay import Overlay as Overlay

@@ -7,12 +7,13 @@ import numpy as np
 from ._overlay import draw_label
 
 if TYPE_CHECKING:
-    from ..identify import FaceIdentifier
+    from ..identify import CastMember, FaceIdentifier
 
 _GAP = 8
 _CAPTION = 20
 _PAPER = (255, 255, 255)
 _UNSEEN = 225
+_CAST_COLUMNS = 8
 
 
 def draw_gallery(faces: "FaceIdentifier") -> np.ndarray:
@@ -36,6 +37,20 @@ def draw_gallery(faces: "FaceIdentifier") -> np.ndarray:
             draw_label(row, str(count), (left, len(row)), _PAPER)
         rows.append(row)
     return np.vstack(rows)
+
+
+def draw_cast(cast: "list[CastMember]") -> np.ndarray:
+    """Return a BGR image with each person's portrait, and their name below it."""
+    cards = []
+    for member in cast:
+        height, width = member.portrait.shape[:2]
+        card = _strip(height + _CAPTION + _GAP, width + _GAP)
+        card[_GAP : _GAP + height, _GAP // 2 : _GAP // 2 + width] = member.portrait
+        draw_label(card, member.name, (_GAP // 2, len(card)), _PAPER)
+        cards.append(card)
+    n_columns = min(len(cards), _CAST_COLUMNS)
+    cards += [_strip(*cards[0].shape[:2])] * (-len(cards) % n_columns)
+    return np.vstack([np.hstack(cards[k : k + n_columns]) for k in range(0, len(cards), n_columns)])
 
 
 def _strip(height: int, width: int) -> np.ndarray:

@@ -3,11 +3,12 @@ import numpy as np
 import pytest
 from scipy import ndimage
 from sklearn.base import clone
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.validation import validate_data
 
 from skappear import AppearanceFeatures
 from skappear.datasets import make_faces
-from skappear.features import RECIPES, TEXTURE, recipe_of_width
+from skappear.features import RECIPES, TEXTURE, unaltered_recipe
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +55,7 @@ def test_every_layout_of_the_same_crops_gives_the_same_rows(recipe, crops):
     grey = np.array([cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY) for crop in crops])
     expected = features.fit_transform(crops)
     assert expected.shape == (len(crops), RECIPES[recipe].n_features)
-    assert recipe_of_width(expected.shape[1]) is RECIPES[recipe]
+    assert unaltered_recipe(expected) == recipe
     assert len(features.get_feature_names_out()) == expected.shape[1]
     alpha = np.concatenate([crops, grey[..., None]], axis=3)
     for X in grey, list(crops), iter(crops), alpha, np.asfortranarray(grey), grey.astype(np.uint16) * 257:
@@ -93,6 +94,24 @@ def test_an_unknown_recipe_is_refused_with_the_known_ones():
         clone(AppearanceFeatures("hog")).fit()
 
 
-@pytest.mark.filterwarnings("ignore:Can't test estimator")
-def test_estimator_checks_that_need_no_table():
-    assert all(result["status"] == "passed" for result in check_estimator(AppearanceFeatures()))
+class RowsAsCrops(AppearanceFeatures):
+    """scikit-learn's checks make tables only, so this draws each row as a crop and changes nothing else."""
+
+    def fit(self, X, y=None):
+        return super().fit(self.draw(validate_data(self, X)))
+
+    def transform(self, X):
+        return super().transform(self.draw(validate_data(self, X, reset=False)))
+
+    def draw(self, rows):
+        return (128 + 100 * np.sin(rows[:, :, None] * np.arange(1.0, 9))).astype(np.uint8)
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = True
+        return tags
+
+
+@parametrize_with_checks([RowsAsCrops(recipe) for recipe in RECIPES])
+def test_estimator_checks(estimator, check):
+    check(estimator)

@@ -1,4 +1,7 @@
+import os
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -192,3 +195,30 @@ def test_subject_and_sequence_are_routed_by_default(film):
         assert_array_equal(pipeline.predict(X, sequence=TOUR), TOUR)
     assert pipeline[-1].exemplars_.shape == (3, 2, 60)
     assert_array_equal(pipeline[-1].transition_counts_, np.diag([57, 38, 19]))
+
+
+@pytest.mark.parametrize("n_poses", [1, 3])
+def test_merging_keeps_the_mean_and_the_counts_of_all_rows(n_poses):
+    rows = np.random.default_rng(0).normal(size=(60, 6)) + 8 * (np.arange(60)[:, None] // 15)
+    first, second = (OnlinePoseManifold(n_poses, 4).partial_fit(half) for half in np.split(rows, 2))
+    poses = first.merge(second).subspaces_
+    assert (poses.counts.sum(), first.transition_counts_.sum()) == pytest.approx((60, 58))
+    np.testing.assert_allclose(poses.counts @ poses.means / 60, rows.mean(axis=0))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_batch_fit_ends_in_a_forked_child():
+    code = """
+import multiprocessing, numpy, sklearn.cluster, skappear
+rows = numpy.random.default_rng(0).normal(size=(2000, 8))
+sklearn.cluster.KMeans(3, n_init=1).fit(rows)
+child = multiprocessing.get_context("fork").Process(target=skappear.OnlinePoseManifold().fit, args=[rows])
+child.daemon = True
+child.start()
+child.join(90)
+raise SystemExit(child.exitcode != 0)
+"""
+    assert (
+        subprocess.run([sys.executable, "-c", code], env=os.environ | {"OMP_NUM_THREADS": "2"}).returncode
+        == 0
+    )

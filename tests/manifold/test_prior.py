@@ -69,4 +69,10 @@ def test_face_means_the_shipped_prior_for_the_features_at_hand():
     for features in AppearanceFeatures(), AppearanceFeatures("pixels-1"):
         X = features.fit_transform(crops)
         assert OnlinePoseManifold(prior="face").partial_fit(X).prior_ is face_prior(features.recipe)
-        assert OnlinePoseManifold().fit(X).to_prior().recipe == features.recipe
+        assert OnlinePoseManifold(prior="face").fit(X).to_prior().recipe == features.recipe
+
+
+@pytest.mark.parametrize("width", [361, 1536])
+def test_other_rows_of_a_recipes_width_get_no_face_prior(width):
+    with pytest.raises(ValueError, match="straight from AppearanceFeatures"):
+        OnlinePoseManifold(prior="face").fit(np.random.default_rng(0).normal(size=(5, width)) / 9)

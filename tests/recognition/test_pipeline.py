@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 import sklearn
 from numpy.testing import assert_allclose
-from sklearn.preprocessing import StandardScaler
+from sklearn.decomposition import PCA, IncrementalPCA
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import make_union
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from skappear import AppearanceFeatures, ManifoldRecognizer, make_streaming_pipeline
 from skappear.datasets import make_faces
@@ -27,3 +30,39 @@ def test_sequence_reaches_the_last_step_in_fit_and_score(routing):
         # Told that three people are one video, it lags at each change.
         joined = pipeline.score(faces.images, faces.subject, sequence=0 * faces.sequence)
         assert joined < pipeline.score(faces.images, faces.subject, sequence=faces.sequence)
+
+
+def test_a_scaler_learns_from_every_call():
+    rows = np.random.default_rng(0).normal(size=(20, 6))
+    pipeline = make_streaming_pipeline(StandardScaler(), ManifoldRecognizer())
+    for row in rows:
+        pipeline.partial_fit(row[None], ["ada"])
+    assert_allclose(pipeline[0].var_, rows.var(axis=0))
+
+
+def test_a_step_that_cannot_follow_a_stream_is_refused_until_frozen():
+    rows = np.random.default_rng(0).normal(size=(20, 6))
+    for step, X in (IncrementalPCA(2), rows), (PCA(1), rows[:1]):
+        with pytest.raises(ValueError, match="FrozenEstimator"):
+            make_streaming_pipeline(step, ManifoldRecognizer()).partial_fit(X, [0] * len(X))
+    frozen = IncrementalPCA(2).fit(rows)
+    make_streaming_pipeline(FrozenEstimator(frozen), ManifoldRecognizer()).partial_fit(rows, [0] * 20)
+    assert frozen.n_samples_seen_ == 20
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_groups_of_columns_outlast_a_scaler(method):
+    faces = make_faces(2, 6)
+    union = make_union(FunctionTransformer(lambda X: np.mean(X, axis=(1, 2))), AppearanceFeatures())
+    pipeline = make_streaming_pipeline(union, StandardScaler(), ManifoldRecognizer())
+    getattr(pipeline, method)(faces.images, faces.subject)
+    assert sorted(len(view.columns) for view in pipeline[-1].views_) == [3, 1536]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_stream_takes_pandas_output():
+    pytest.importorskip("pandas")
+    faces = make_faces(2, 10, n_sessions=1)
+    pipeline = make_streaming_pipeline(AppearanceFeatures(), ManifoldRecognizer(prior="face"))
+    pipeline.set_output(transform="pandas").fit(faces.images, faces.subject)
+    assert pipeline.stream().update(faces.images[-1]).nearest == 1

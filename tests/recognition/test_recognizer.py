@@ -6,7 +6,6 @@ import sklearn
 from sklearn.datasets import load_iris
 from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import skappear
@@ -118,7 +117,8 @@ def test_an_embedding_beside_the_texture_counts_whatever_its_scale_and_side(face
             np.hstack([rows, scale * e][::side]) for rows, e in zip((seen, later), embedding, strict=True)
         )
         prior = OnlinePoseManifold().fit(X[:120], subject=NAMES[:120]).to_prior() if with_prior else None
-        model = ManifoldRecognizer(prior=prior).fit(X[120:], NAMES[120:])
+        columns = np.hstack([AppearanceFeatures().get_feature_names_out(), ["mine"] * 48][::side])
+        model = ManifoldRecognizer(prior=prior).fit(X[120:], NAMES[120:], feature_names=columns)
         assert [len(view.columns) for view in model.views_] == [seen.shape[1], 48]
         assert model.score(X_later[120:], NAMES[120:]) > 0.95
 
@@ -149,6 +149,7 @@ def test_bad_parameters_are_refused_by_name(faces, enrol, options):
         enrol(ManifoldRecognizer(**options), [0])
 
 
+@pytest.mark.filterwarnings("ignore:sequence was given")
 @pytest.mark.parametrize("routing", [False, True])
 def test_grid_search_keeps_a_prior_and_passes_sequences(faces, routing):
     prior = fit_face_prior(AppearanceFeatures(), faces.crops[4, 0], faces.pose[4, 0], [4] * 60)
@@ -171,8 +172,48 @@ def test_streaming_pipeline_equals_its_steps(faces, enrol):
     assert list(map(by_crop.update, faces.crops[0, 1])) == list(map(by_row.update, faces.later[0]))
 
 
-def test_streaming_pipeline_fits_a_transformer_once(faces):
-    pipeline = make_streaming_pipeline(StandardScaler(), OnlinePoseManifold())
-    pipeline.partial_fit(faces.seen[0]).partial_fit(faces.seen[1])
-    assert (pipeline[0].n_samples_seen_, pipeline[1].n_samples_seen_) == (60, 120)
-    assert not hasattr(pipeline, "stream")
+def test_a_search_that_would_score_stills_says_so(faces):
+    search = GridSearchCV(ManifoldRecognizer(), {"n_poses": [2]}, cv=2)
+    with pytest.warns(UserWarning, match="enable_metadata_routing"):
+        search.fit(np.vstack(faces.seen[:2]), NAMES[:120], sequence=NAMES[:120])
+
+
+def test_wide_columns_without_names_are_one_group_and_say_so(faces):
+    with pytest.warns(UserWarning, match="no names"):
+        model = ManifoldRecognizer().fit(np.hstack([faces.seen[0], np.ones((60, 9))]), [0] * 60)
+    assert len(model.views_) == 1
+
+
+def test_the_order_of_poses_tells_apart_two_who_look_alike():
+    rng = np.random.default_rng(0)
+    poses = 3 * rng.normal(size=(4, 40))
+
+    def clip(step):
+        return poses[step * np.arange(80) % 4] + rng.normal(size=(80, 40))
+
+    names, clips = np.repeat([0, 1] * 5, 80), np.repeat(range(10), 80)
+    tested = np.vstack([clip(step) for step in [1, -1] * 5])
+    model = ManifoldRecognizer(4, 2, learning="batch").fit(np.vstack([clip(1), clip(-1)]), names[:160])
+    assert model.score(tested, names, sequence=clips) > 0.97
+    assert model.set_params(transitions=False).score(tested, names, sequence=clips) < 0.8
+
+
+def test_match_scores_rank_as_predict_and_put_strangers_below_the_threshold(faces, enrol):
+    model = enrol(ManifoldRecognizer(prior="face"), range(3))
+    own, strangers = (
+        model.decision_function(np.vstack(faces.later[part])) for part in (slice(3), slice(3, 5))
+    )
+    np.testing.assert_array_equal(own.argmax(axis=1), model.predict(np.vstack(faces.later[:3])))
+    assert np.median(strangers.max(axis=1)) < model.threshold_ < np.median(own.max(axis=1))
+    assert (
+        model.set_params(false_accept_rate=1e-4).threshold_
+        > model.set_params(false_accept_rate=0.1).threshold_
+    )
+
+
+@pytest.mark.parametrize("prior", [None, "face"])
+def test_renaming_moves_a_person_and_merging_joins_two(faces, prior):
+    model = ManifoldRecognizer(prior=prior).fit(np.vstack(faces.seen[:3]), np.repeat(["a", "b", "c"], 60))
+    model.rename("a", "Zoë-Christine").rename("b", "c")
+    assert model.classes_.tolist() == ["Zoë-Christine", "c"]
+    assert model.score(np.vstack(faces.seen[:3]), np.repeat(["Zoë-Christine", "c", "c"], 60)) > 0.95

@@ -13,17 +13,17 @@ import pytest
 
 from skappear import FaceIdentifier, IncrementalSubspace, load, read_video, save
 from skappear.cli import main
-from skappear.datasets import make_face_clip
 from skappear.io import VideoWriter
 from skappear.manifold import face_prior
 
-COMMAND = [sys.executable, "-m", "skappear"]
+STAND_INS = str(Path(__file__).with_name("stand_ins.py"))
+PRELUDE = f"import os, runpy, skappear.cli; runpy.run_path({STAND_INS!r})['install'](); "
 
 
 @pytest.fixture(scope="module")
-def originals(tmp_path_factory, model_home):
+def originals(tmp_path_factory, toys):
     folder = tmp_path_factory.mktemp("originals")
-    ada, bo = (make_face_clip(person, 30).frames for person in range(2))
+    ada, bo = toys.film(0), toys.film(2)
     clips = {"ada": ada, "bo": bo, "pair": np.concatenate([ada, bo], axis=2), "wall": ada[:3] * 0}
     for name, frames in clips.items():
         with VideoWriter(folder / f"{name}.mp4") as writer:
@@ -45,7 +45,7 @@ def run(originals, capsys, tmp_path, monkeypatch):
 
     def run(command):
         with pytest.raises(SystemExit) as ending:
-            main(command.split())
+            main(command.split() if isinstance(command, str) else command)
         return ending.value.code, *capsys.readouterr()
 
     return run
@@ -69,7 +69,7 @@ def test_recognize_names_the_enrolled_and_not_the_stranger(run):
 
 def test_enrol_list_recognise_and_forget(run):
     before = files()
-    assert run("enroll gallery.npz Zoë pair.mp4 --box 320,0,320,240 --seconds 1")[0] == 0
+    assert run("enroll gallery.npz Zoë pair.mp4 --box 200,0,200,160 --seconds 1")[0] == 0
     assert frames_learned("Zoë") == 25
     assert run("enroll gallery.npz Zoë bo0.jpg bo1.jpg bo.mp4")[0] == 0
     assert run("people gallery.npz --picture people.png")[1].splitlines()[1].startswith("Zoë\t57 frames")
@@ -79,14 +79,37 @@ def test_enrol_list_recognise_and_forget(run):
     assert files()["gallery.npz"] == before["gallery.npz"]
 
 
+def test_photos_are_judged_alone_and_rows_name_their_files(run, toys):
+    Path("album").mkdir()
+    for name, person in ("IMG_1", 0), ("IMG_2", 1), ("IMG_3", 0), ("IMG_4", 0), ("beach", 1):
+        cv2.imwrite(f"album/{name}.png", toys.picture(person))
+    rows = list(csv.DictReader(io.StringIO(run("recognize gallery.npz album")[1])))
+    assert [Path(row["file"]).stem for row in rows if row["name"] == "unknown"] == ["beach", "IMG_2"]
+    assert {row["nearest"] for row in rows} == {"'=Ada"}
+    assert "Ada," not in run("recognize gallery.npz album --threshold 1.5")[2]
+
+
+def test_the_cast_becomes_a_gallery_whose_people_are_renamed_and_merged(run):
+    assert len(run("cast pair.mp4 cast.npz")[1].splitlines()) == 2
+    assert cv2.imread("cast.png") is not None
+    assert run(["rename", "cast.npz", "person 1", "Ada"])[0] == 0
+    assert "Merged" in run(["rename", "cast.npz", "person 2", "Ada"])[2]
+    assert load("cast.npz").names == ["Ada"]
+
+
+def test_a_gallery_without_an_embedder_says_how_to_gain_one(run):
+    assert run("enroll old.npz Ada ada.mp4 --embedder none")[0] == 0
+    assert "new gallery" in run("people old.npz")[2]
+
+
 def test_a_new_gallery_takes_the_prior_given(run):
     for name in ("ada", "bo"):
         assert run(f"enroll new.npz {name} {name}.mp4 --prior prior.npz --seconds 0.2")[0] == 0
     assert load("new.npz").prior == face_prior("pixels-1")
 
 
-def test_a_camera_is_watched_for_the_seconds_given(run, monkeypatch):
-    frames = make_face_clip(1, 1).frames
+def test_a_camera_is_watched_for_the_seconds_given(run, monkeypatch, toys):
+    frames = toys.film(2, 1)
 
     class Camera:
         def __init__(self, number):
@@ -117,6 +140,13 @@ def test_a_camera_is_watched_for_the_seconds_given(run, monkeypatch):
         ("recognize missing.npz ada.mp4", "no gallery"),
         ("people gallery.npz --picture ada.mp4", ".png"),
         ("forget gallery.npz Cy", "'Cy' is not enrolled"),
+        ("enroll gallery.npz ada ada.mp4", "resembles '=Ada'"),
+        ("enroll gallery.npz bo0.jpg bo1.jpg", "is a file, not a name"),
+        ("enroll gallery.npz Bo bo.mp4 --embedder none", "another embedder"),
+        ("recognize gallery.npz bo.mp4 --false-accept-rate 5", "between 0 and 1"),
+        ("cast bo.mp4 gallery.npz", "exists already"),
+        ("cast wall.mp4 new.npz", "No face"),
+        ("rename gallery.npz Cy Bo", "'Cy' is not enrolled"),
         ("forget missing.npz Cy", "no gallery"),
     ],
 )
@@ -142,7 +172,7 @@ def test_ctrl_c_or_a_full_disk_leaves_the_old_gallery(run, monkeypatch, fault):
 
 def test_a_kill_leaves_the_old_gallery_and_the_next_command_clears_up(run):
     before = files()
-    dying = "import os, skappear.cli; os.fsync = lambda _: os._exit(9); skappear.cli.main()"
+    dying = PRELUDE + "os.fsync = lambda _: os._exit(9); skappear.cli.main()"
     assert (
         subprocess.run([sys.executable, "-c", dying, "enroll", "gallery.npz", "Bo", "bo0.jpg"]).returncode
         == 9
@@ -154,7 +184,19 @@ def test_a_kill_leaves_the_old_gallery_and_the_next_command_clears_up(run):
 
 def test_two_enrolments_at_once_lose_nobody(run):
     commands = [
-        subprocess.Popen([*COMMAND, "enroll", "gallery.npz", name, "bo.mp4"]) for name in ("Bo", "Cy")
+        subprocess.Popen(
+            [
+                sys.executable,
+                "-c",
+                PRELUDE + "skappear.cli.main()",
+                "enroll",
+                "gallery.npz",
+                name,
+                "bo.mp4",
+                "--force",
+            ]
+        )
+        for name in ("Bo", "Cy")
     ]
     assert [command.wait() for command in commands] == [0, 0]
     assert load("gallery.npz").names == ["=Ada", "Bo", "Cy"]

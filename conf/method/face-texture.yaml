@@ -1,0 +1,3 @@
+face-texture:
+  _target_: skappear.FaceIdentifier
+  embedder: null

@@ -1,0 +1,2 @@
+sface:
+  _target_: skappear.eval.methods.SFaceEveryFrame
