@@ -113,8 +113,8 @@ def test_foreign_files_are_named_as_such(tmp_path):
 
 
 def test_a_later_version_asks_for_an_upgrade(path):
-    rewrite(path, {"header.json": json.dumps({"format": "skappear", "version": 2})})
-    with pytest.raises(ModelFileError, match=r"version 2.*upgrade"):
+    rewrite(path, {"header.json": json.dumps({"format": "skappear", "version": 99})})
+    with pytest.raises(ModelFileError, match=r"version 99.*upgrade"):
         read_archive(path)
 
 
