@@ -46,7 +46,7 @@ class Table:
             for number, line in lines:
                 is_comment = bool(_COMMENT.match(line))
                 fields = _fields(line.lstrip("# ") if is_comment else line)
-                if not is_comment and _is_data(fields):
+                if not is_comment and (_is_data(fields) or (self.header and _has_number(fields))):
                     self.width, self._first_line = len(fields), number
                     break
                 if fields and not is_comment:
@@ -136,7 +136,9 @@ def is_empty_row(line: str) -> bool:
 
 
 def _separator(line: str) -> str | None:
-    return next((mark for mark in _SEPARATORS if mark in line.strip()), None)
+    # A row has four cells at least, so a rarer mark may be part of a cell's text.
+    counts = {mark: line.strip().count(mark) for mark in _SEPARATORS}
+    return next((mark for least in (3, 1) for mark in _SEPARATORS if counts[mark] >= least), None)
 
 
 def _fields(line: str) -> list[str]:
@@ -150,6 +152,10 @@ def _fields(line: str) -> list[str]:
     while fields and not fields[-1]:
         fields.pop()
     return fields
+
+
+def _has_number(fields: list[str]) -> bool:
+    return any(map(_NUMBER.fullmatch, fields))
 
 
 def _is_data(fields: list[str]) -> bool:

@@ -89,6 +89,7 @@ def test_a_row_of_empty_cells_is_a_frame_out_of_view(saved):
         "frame,class,score,x,y,w,h\n2,0,0.5,11,21,30,60",
         "frame,x,y,w,h,score\n(pixels)\n2,11,21,30,60,0.5",
         "Frame;Label;X1;Y1;X2;Y2;Confidence\n2;traffic light;11;21;41;81;0,5",
+        "frame,label,x,y,w,h,score\n2,cat; or\tdog,11,21,30,60,0.5",
         "frame,x0,y0,x1,y1,prob\n2,11,21,41,81,0.5",
         "frame,width,height,xmin,ymin,xmax,ymax,score\n2,640,480,11,21,41,81,0.5",
         "frame,x_center,y_center,bbox_w,bbox_h,conf\n2,26,51,30,60,0.5",
