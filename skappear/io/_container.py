@@ -43,7 +43,7 @@ class Container:
     ----------
     frame_rate : float
     duration : float or None
-    is_live : bool
+    is_file, is_live : bool
     connected_at : float
         By `time.monotonic`.
     is_stamped : bool
@@ -54,6 +54,7 @@ class Container:
 
     def __init__(self, location: str, name: str, timeout: float) -> None:
         self.name, self.connected_at = name, time.monotonic()
+        self.is_file = not is_address(location) and Path(location).is_file()
         self._input = _open(location, name, timeout)
         with ExitStack() as on_error:
             on_error.callback(self.close)
@@ -115,7 +116,8 @@ class Container:
         # FFmpeg takes the end of any download of unknown size for a failure.
         if self._has_failed and self._has_size():
             return True
-        if self.format in ("mpegts", "gif") and (path := Path(self._input.name)).is_file():
+        if self.format in ("mpegts", "gif") and self.is_file:
+            path = Path(self._input.name)
             with path.open("rb") as file:
                 file.seek(max(path.stat().st_size - 204, 0))
                 tail = file.read().rjust(204)

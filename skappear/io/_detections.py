@@ -34,6 +34,19 @@ class DetectionFile(dict[int, np.ndarray]):
         """The boxes of all frames."""
         return np.concatenate([np.empty((0, 5)), *self.values()])
 
+    def scale_scores(self) -> float:
+        """Bring percentages or unbounded scores to 0..1, and return the score that now counts as certain.
+
+        That is their upper quartile. Scores that are already at most 1 are left as they are.
+        """
+        scores = self.rows[:, 4]
+        if scores.max(initial=0) <= 1:
+            return 1.0
+        certain = max(float(np.percentile(scores, 75)), 1.0)
+        for boxes in self.values():
+            boxes[:, 4] = np.clip(boxes[:, 4] / certain, 0, 1)
+        return certain
+
     def check_not_corners(self, frame_shape: tuple[int, ...]) -> None:
         """Refuse boxes that were taken for sizes by default, but in such a frame are plainly corners."""
         if self._may_be_corners and look_like_corners(self.rows[:, :4], frame_shape):

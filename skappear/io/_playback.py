@@ -140,6 +140,11 @@ class Playback:
     def _judge_end(self) -> None:
         container, timeline = self._container, self._timeline
         self._reading.has_ended = True
+        if timeline.number < 0 and container.format.startswith("mov") and not container.is_file:
+            raise ValueError(
+                f"{container.name} is an MP4 with its index at the end, which a pipe or a simple server "
+                "cannot give first. Save it to a file."
+            )
         is_ragged = self._last_fault >= timeline.n_slots - _LAST_FEW or timeline.n_pending > 0
         if container.is_short or self._is_last_packet_cut or (is_ragged and not container.video.frames):
             self._reading.cut_off(container.name, timeline.number + 1)

@@ -1,17 +1,38 @@
-"""Decoding on another thread, while the caller works on the frame before."""
+"""Opening and decoding on another thread, while the caller works on the frame before."""
 
 import threading
 import time
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from concurrent.futures import Future, wait
 from contextlib import closing
+from typing import TypeVar
 
 from ._frame import TimedFrame
+
+Value = TypeVar("Value")
 
 _FRAMES_AHEAD = 4
 # A network delivers in bursts, which a quick caller can work off. A frame that waits longer is stale.
 _LIVE_FRAMES_AHEAD, _LONGEST_WAIT = 16, 0.15
+# On Windows, a wait with no limit is deaf to Ctrl-C.
 _POLL_SECONDS = 0.5
+
+
+def interruptibly(function: Callable[[], Value]) -> Value:
+    """Call `function` such that Ctrl-C still works, which FFmpeg ignores while it waits for data."""
+    outcome = Future[Value]()
+
+    def call() -> None:
+        try:
+            outcome.set_result(function())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=call, name="skappear-open", daemon=True).start()
+    while not outcome.done():
+        wait([outcome], _POLL_SECONDS)
+    return outcome.result()
 
 
 def read_ahead(
@@ -50,7 +71,6 @@ def read_ahead(
         may_drop = False
         while True:
             with changed:
-                # On Windows, a wait with no limit is deaf to Ctrl-C.
                 while not (ready or ending):
                     changed.wait(_POLL_SECONDS)
                 if not ready:

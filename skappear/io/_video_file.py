@@ -11,6 +11,7 @@ from ._container import Container
 from ._frame import Reading, Source, TimedFrame
 from ._live import Resumption, reconnecting
 from ._playback import Playback
+from ._read_ahead import interruptibly
 
 STANDARD_INPUT = "fd:"
 
@@ -34,13 +35,13 @@ class VideoFile(Source):
         self.name, self.paths = name, [path] if path else []
         self._location, self._given_rate = location, frame_rate
         self._is_threaded, self._timeout = is_threaded, timeout
-        container = self._open()
+        is_file = path is not None and path.is_file()
+        container = self._open() if is_file else interruptibly(self._open)
         self.frame_rate, self.is_live = frame_rate or container.frame_rate, container.is_live
         self.duration = container.duration and container.duration * container.frame_rate / self.frame_rate
         self.is_untagged = container.video.codec_context.colorspace == _UNSPECIFIED_COLOURS
         if container.audio and math.isclose(self.frame_rate, container.frame_rate, rel_tol=_SAME_RATE):
             self.sound = container.audio.codec_context.sample_rate, container.audio.codec_context.channels
-        is_file = path is not None and path.is_file()
         self.is_repeatable = is_file or (is_address(location) and not self.is_live)
         # Anything else would lose its first frames, or hang. A file is let go, as many may be opened at once.
         self._unread = None if is_file else container

@@ -131,6 +131,12 @@ def test_classes_go_with_their_boxes(saved, classes):
     assert {frame: each.tolist() for frame, each in labels.items()} == {0: classes[1:2], 2: classes[::2]}
 
 
+def test_percentages_keep_their_order_on_the_trackers_scale(saved):
+    detections = read_detections(saved("".join(f"1,-1,1,1,5,5,{score}\n" for score in (-3, 8, 40, 80, 99))))
+    assert detections.scale_scores() == 80 and detections[0][:, 4].tolist() == [0, 0.1, 0.5, 1, 1]
+    assert detections.scale_scores() == 1
+
+
 def test_both_mot_layouts_give_the_same_box(saved):
     old, new = read_mot(saved("1,1,10,20,30,60,1,-4.2,7.1,0")), read_mot(saved("1,1,10,20,30,60,1,1,0.8"))
     assert old[0, :7].tolist() == new[0, :7].tolist() == [0, 1, 9, 19, 30, 60, 1]

@@ -149,6 +149,15 @@ def test_a_named_pipe_is_read_once_with_its_sound(recording, tmp_path):
         list(video)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX pipes")
+def test_an_mp4_that_a_pipe_cannot_carry_says_why(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    data = encode(tmp_path / "a.mp4", FRAMES, options={"crf": "5"}).read_bytes()
+    threading.Thread(target=pipe.write_bytes, args=(data,), daemon=True).start()
+    with pytest.raises(ValueError, match="index at the end"):
+        list(read_video(pipe))
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("has_length", [True, False])
 def test_a_recording_on_a_server_is_fetched_once_and_loses_no_frame(serve, recording, has_length):
