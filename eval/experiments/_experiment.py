@@ -142,7 +142,7 @@ class Experiment(ABC):
 
         If only some pass `keep`, the others are left out.
         """
-        entries = {}
+        entries: dict[str, Any] = {}
         for dataset in filter(None, self.datasets):
             if isinstance(_first(dataset), kinds):
                 names = [name for name in self._only if name in dataset] or dataset

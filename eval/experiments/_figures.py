@@ -9,7 +9,9 @@ _WIDTH = 11.0  # inches, at most
 _TALLEST_ROW = 1.7
 
 
-def picture_rows(title: str, rows: Mapping[str, Sequence[np.ndarray]], columns: Sequence[str]) -> Figure:
+def picture_rows(
+    title: str, rows: Mapping[str, Sequence[np.ndarray] | np.ndarray], columns: Sequence[str]
+) -> Figure:
     """Draw labelled rows of images: uint8 grey or BGR as they are, and floats each in its own range."""
     shapes = [images[0].shape[0] / images[0].shape[1] for images in rows.values()]
     side = min((_WIDTH - 1.5) / len(columns), _TALLEST_ROW / shapes[0], 0.9 if shapes[0] >= 1 else _WIDTH)

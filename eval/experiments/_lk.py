@@ -92,8 +92,8 @@ class LKExperiment(Experiment):
         return Section("Table 1: recognition", text, claims, list(table.values()))
 
     def _tracking(self, clips: Mapping[str, Clip]) -> Iterator[Section]:
-        def tracker(**settings: bool) -> ManifoldTracker:
-            appearance = ManifoldAppearance(criterion="distance", memory=None, **settings)
+        def tracker(frozen: bool = False) -> ManifoldTracker:
+            appearance = ManifoldAppearance(criterion="distance", frozen=frozen, memory=None)
             return ManifoldTracker(configuration="lk", appearance=appearance)
 
         ours, others = "online manifold", ("two-frame tracking", "Eigen-tracking")

@@ -234,6 +234,12 @@ class WindowModel:
             solution = self._interpolate(fit.samples[:, k], design, self.inputs, bound)
             if solution.gain < limit:
                 return solution
+        if self.has_estimated_poles:
+            # Nor may their error refute it. Least squares' amplitudes suit the poles as they stand.
+            design = self._linearised(fit.basis, fit.coefficients, self.length, self.inputs)[k]
+            solution = self._interpolate(fit.samples[:, k], design, self.inputs, (1 + _CURVATURE) * bound)
+            if solution.gain < limit:
+                return replace(solution, coefficients=fit.coefficients[:, k])
         raise ValueError(
             f"The data are inconsistent with the prior: column {k} needs a gain of {solution.gain:.4g}, "
             f"and gain_bound is {limit:g}. Raise gain_bound or noise_bound, or lower rho."

@@ -61,6 +61,14 @@ def test_error_in_the_estimated_frequency_refutes_nothing(seed, frequency, lengt
     assert not model.is_consistent(np.sin(frequency * (37 + 1.1 * np.arange(100)) + seed))
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_error_in_the_estimated_frequency_does_not_refute_a_given_gain(seed):
+    truth = 3 * np.sin(0.45 * T[:80] + seed) + 0.1 * 0.5 ** T[:80]
+    samples = truth + np.random.default_rng(seed).choice([-0.05, 0.05], 80)
+    model = CFDynamicsIdentifier(noise_bound=0.05, rho=1.1, gain_bound=0.23, harmonics=(1,)).fit(samples[:45])
+    assert rms(model.forecast(35) - truth[45:]) < 0.15
+
+
 def test_coordinates_share_poles_across_gaps():
     truth = np.column_stack([SIGNALS["ring-down"], 100 * SIGNALS["step"]])
     samples = truth[:60] + noisy(np.zeros((60, 2))) * [1, 100]
