@@ -33,7 +33,7 @@ FRAMES_ENROLLED = (1, 2, 5, 15, 90)
 GALLERY_SIZES = (1, 2, 3, 5, 10, 30)
 GALLERIES, PEOPLE_TESTED, ROWS_TESTED = 12, 8, 10
 # Of single frames, from sources that are harder than most footage. A stream of them lets far fewer through.
-FALSE_ACCEPT_RATE = 0.05
+FALSE_ACCEPT_RATE = 0.06
 
 
 def trials(people: People, prior: PosePrior | str, rng: np.random.Generator) -> Iterator[tuple[float, ...]]:

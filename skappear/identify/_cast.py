@@ -159,8 +159,8 @@ def _merge(
         is_barred[index[first], index[second]] = True
     scores = np.where(is_barred, -np.inf, calibration.compare(means, means))
     threshold, gone = calibration.threshold(1), set()
-    while scores.max() >= threshold:
-        i, j = divmod(int(scores.argmax()), len(groups))
+    while scores.flat[best := int(scores.argmax())] >= threshold:
+        i, j = divmod(best, len(groups))
         groups[i].add(groups[j].looks, _KEPT_BY_PERSON)
         groups[i].intervals += groups[j].intervals
         groups[i].n_frames += groups[j].n_frames

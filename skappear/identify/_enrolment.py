@@ -10,7 +10,7 @@ from ..manifold import PosePrior
 from ..pipeline import feature_names
 from ..recognition import ManifoldRecognizer
 from ._crops import FaceCrop, describe
-from ._naming import CLEAR
+from ._naming import is_telling
 from ._portraits import Portraits
 from ._track_manifold import TrackManifold
 
@@ -77,7 +77,12 @@ class Enrolment:
         if weights.mean() < _LEAST_QUALITY and not self.force:
             return
         self._has_usable = True
-        is_clear = (weights >= CLEAR) & [crop.is_frontal for crop in run]
+        is_clear = np.array(
+            [
+                is_telling(crop, weight) if calibration else crop.is_frontal
+                for crop, weight in zip(run, weights, strict=True)
+            ]
+        )
         if not self.force and len(recognizer.classes_):
             if calibration:
                 scores = recognizer.match_scores(np.average(rows, axis=0, weights=weights)[None])[0]

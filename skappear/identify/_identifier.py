@@ -350,7 +350,7 @@ class FaceIdentifier(BaseEstimator):
         check_rejection(self.threshold, self.false_accept_rate)
         if not (self.embedder in (None, "sface") or hasattr(self.embedder, "transform")):
             raise ValueError(f'embedder must be "sface", None or a transformer; got {self.embedder!r}.')
-        if self._has_embedder() != (self.embedder is not None):
+        if isinstance(self.embedder, str | None) and self._has_embedder() != (self.embedder is not None):
             raise ValueError("The embedder cannot change once people are enrolled: start a new gallery.")
         if (rule := getattr(self, "crop_rule_", CROP_RULE)) != CROP_RULE:
             raise ValueError(f"These faces were cropped by the rule {rule!r}; upgrade skappear to use them.")

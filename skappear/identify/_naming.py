@@ -15,13 +15,18 @@ from ._track_manifold import TrackManifold
 Embed = Callable[[list[FaceCrop]], np.ndarray]
 
 UNDECIDED = Identity(None, 0.0, None, "undecided")
-# A picture of at least this quality can show that a face is someone else's.
-CLEAR = 0.6
+# From this quality a frontal picture can show that a face is someone else's; from the second, any can.
+CLEAR, _EXCELLENT = 0.6, 0.95
 
 # A new view, or a doubt, is looked into this many seconds after the last look. A lasting doubt waits longer.
 _SOON = 0.19
 # Seconds for which a name outlasts looks that are too poor to confirm it.
 _LONGEST_CARRY = 1.0
+
+
+def is_telling(crop: FaceCrop, quality: float) -> bool:
+    """Whether `crop`, of this `quality`, would have matched a person if it showed them."""
+    return quality >= _EXCELLENT or (quality >= CLEAR and crop.is_frontal)
 
 
 @dataclass(frozen=True)
@@ -83,61 +88,65 @@ class EmbeddingNamer(Namer):
         super().__init__(embed, schedule)
         self.calibration, self.recognizer = calibration, recognizer
         self._mean = self._last = np.empty(0, np.float32)
-        self._weight = 0.0
-        self._verdict, self._confirmed_at = UNDECIDED, -math.inf
+        self._weight, self._threshold = 0.0, recognizer.threshold_ if recognizer else math.inf
+        self._verdict, self._doubted_since = UNDECIDED, math.inf
         self._is_broken = self._has_drifted = self._was_clear = False
 
     def _look(self, crop: FaceCrop, time: float) -> bool:
         row, calibration, name = self.embed([crop])[0], self.calibration, self._verdict.label
         quality = float(calibration.quality(row))
-        is_clear = quality >= CLEAR and crop.is_frontal
+        is_clear = is_telling(crop, quality)
         # After a jump, nothing links this frame to the earlier ones but the embedding.
         self._is_broken |= self.manifold.has_jumped_unusually
         needed = calibration.surely_same_face if self._is_broken else calibration.same_face
-        likeness = (
-            calibration.compare(row[None], np.array([self._mean, self._last])).max() if self._weight else -1.0
-        )
+        earlier = np.array([self._mean, self._last])
+        follows = bool(self._weight and calibration.compare(row[None], earlier).max() >= needed)
+        # A slow dissolve follows from its own last frame throughout, so a name needs a match with the person.
         to_name = -1.0 if name is None else self._score(row, name)
-        # A slow dissolve resembles its own last frame throughout, but ends as someone else.
-        has_drifted = name is not None and is_clear and to_name < calibration.same_face
+        is_match = to_name >= min(calibration.same_face if follows else needed, self._threshold)
 
-        if max(likeness, to_name) >= needed and not has_drifted:
+        if follows if name is None else is_match:
             self.manifold.vouch()
         elif (
             name is None
-            or (is_clear and (likeness < needed or self._has_drifted))
-            or self._judge(row).label not in (None, name)
+            or (is_clear and self._has_drifted)
+            or (not follows and (is_clear or self._judge(row).label))
         ):
             self._is_another_face = name is not None or (self._was_clear and is_clear)
             self._weight, self._verdict, self._was_clear = 0.0, UNDECIDED, False
             self.manifold.restart()
         else:
-            self.manifold.discard()
-            self._has_drifted = has_drifted
-            if self._is_broken or has_drifted or time - self._confirmed_at > _LONGEST_CARRY:
-                self.identity = replace(self._verdict, label=None, probability=0.5, status="undecided")
+            self._doubt(row, follows, is_clear, time)
             return False
 
-        self._mean = (
-            (self._weight * self._mean + quality * row) / (self._weight + quality) if self._weight else row
-        )
-        self._weight, self._last, self._confirmed_at = self._weight + quality, row, time
+        self._mean = np.average([self._mean, row], 0, [self._weight, quality]) if self._weight else row
+        self._weight, self._last, self._doubted_since = self._weight + quality, row, math.inf
         self._is_broken = self._has_drifted = False
         self._was_clear |= is_clear
         return self._decide(row)
 
+    def _doubt(self, row: np.ndarray, follows: bool, is_clear: bool, time: float) -> None:
+        """Carry the name through a look that does not confirm it, unless there is reason to withhold it."""
+        if follows:
+            self._last, self._is_broken = row, False
+        self.manifold.discard()
+        self._has_drifted |= is_clear
+        self._doubted_since = min(self._doubted_since, time)
+        is_withheld = self._is_broken or self._has_drifted or time - self._doubted_since > _LONGEST_CARRY
+        withheld = replace(self._verdict, label=None, probability=0.5, status="undecided")
+        self.identity = withheld if is_withheld else self._verdict
+
     def _decide(self, row: np.ndarray) -> bool:
         name, verdict = self._verdict.label, self._judge(self._mean)
-        if self.recognizer is None or verdict.score is None:
+        if verdict.score is None:
             self.identity = verdict
             return True
-        threshold = self.recognizer.threshold_
         # A name is kept a little below the threshold, so that it does not flicker.
-        is_near = verdict.score >= threshold - self.calibration.stranger_spread
+        is_near = verdict.score >= self._threshold - self.calibration.stranger_spread
         if verdict.label is None and is_near and verdict.nearest == name:
             verdict = replace(verdict, label=name, probability=1 - verdict.probability, status="known")
         self.identity = self._verdict = verdict
-        return not is_near if verdict.label is None else self._score(row, verdict.label) >= threshold
+        return not is_near if verdict.label is None else self._score(row, verdict.label) >= self._threshold
 
     def _judge(self, row: np.ndarray) -> Identity:
         return self.recognizer.identify(row[None])[0] if self.recognizer else UNDECIDED
@@ -160,7 +169,7 @@ class StreamNamer(Namer):
         self._explained_at = -math.inf
 
     def _look(self, crop: FaceCrop, time: float) -> bool:
-        manifold = self.manifold
+        manifold, earlier = self.manifold, self.identity.label
         if manifold.has_jumped_unusually:
             self.stream, self.identity = self.stream.recognizer.stream(), UNDECIDED
         identity, name = self.stream.update(self.embed([crop])[0], time), self.identity.label
@@ -169,8 +178,14 @@ class StreamNamer(Namer):
             self._explained_at = time
         if identity.label is None and name is not None and time - self._explained_at <= _LONGEST_CARRY:
             identity = replace(self.identity, pose=identity.pose, score=identity.score)
-        if is_recognised:
-            manifold.vouch() if identity.label == name or name is None else manifold.restart()
+        # The name was lost at a jump, or has given way to another.
+        self._is_another_face = earlier not in (None, identity.label) and (
+            name is None or identity.label is not None
+        )
+        if self._is_another_face:
+            manifold.restart()
+        elif is_recognised:
+            manifold.vouch()
         else:
             manifold.discard()
         self.identity = identity

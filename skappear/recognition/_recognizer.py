@@ -77,7 +77,7 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
         The match score below which a row shows a stranger. It overrides `false_accept_rate`.
     false_accept_rate : float, optional
         The share of strangers' pictures that may get a name, from which the threshold follows. By default
-        0.003 for a calibrated embedding, and for texture 0.01, or 0.05 of the frames that a stream weighs.
+        0.003 for a calibrated embedding, and for texture 0.01, or 0.06 of the frames that a stream weighs.
     calibration : Calibration, optional
         For your own embedding, from `fit_calibration`. SFace's columns have one already.
 

@@ -162,6 +162,7 @@ class ContrastWatcher:
             nearer,
             familiar * (1 - brevity),
             best * brevity,
+            nearer * brevity,
             fewness,
             runner_up * fewness,
         ]
