@@ -8,7 +8,7 @@ import numpy as np
 
 from ..manifold import PosePrior
 from ..pipeline import feature_names
-from ..recognition import ManifoldRecognizer
+from ..recognition import Calibration, ManifoldRecognizer
 from ._crops import FaceCrop, describe
 from ._naming import is_telling
 from ._portraits import Portraits
@@ -20,6 +20,10 @@ _LONGEST_RUN = 25
 _LEAST_QUALITY = 0.3
 # Without a calibration, scores are rough: so many log odds past the threshold count as a yes, or as a no.
 _ROUGH_YES, _ROUGH_NO = 2.0, -0.5
+# And it takes so many frontal frames, on each side of a jump, to tell two people apart.
+_ROUGH_FRAMES = 5
+# Of the pictures for a name that is enrolled, this share must resemble what was known of it.
+_FAMILIAR_SHARE = 0.3
 _FORCE = "to enrol it all the same, use --force or force=True"
 
 
@@ -48,95 +52,98 @@ class Enrolment:
         self.name, self.features, self.prior, self.force = name, features, prior, force
         # The recogniser replaces what it learns rather than changing it, so a shallow copy is enough.
         self.recognizer, self.portraits = copy.copy(recognizer), portraits
-        self._was_enrolled = self._has_clear_view = portraits is not None
+        self._before = None if portraits is None else recognizer
         # The frames learned so far differ from one enrolment to the next, so they serve as its sequence id.
-        self._sequence = 0 if portraits is None else int(portraits.counts.sum())
-        self._n_learned, self._is_confirmed = 0, not self._was_enrolled
-        self._has_usable = False
+        self._sequence = self._n_telling = 0 if portraits is None else int(portraits.counts.sum())
+        self._n_usable = self._n_familiar = 0
 
     def learn(self, crops: Iterable[tuple[str, FaceCrop]], are_photos: bool) -> None:
         """Check and learn `crops`, each with the words that say where it is from."""
-        runs = ((where, [crop], True) for where, crop in crops) if are_photos else _runs(crops, self.prior)
-        for where, run, is_break in runs:
-            self._learn_run(where, run, is_break and not are_photos)
-        if not self._has_usable:
+        runs = ((where, [crop], False) for where, crop in crops) if are_photos else _runs(crops, self.prior)
+        for where, run, follows_a_jump in runs:
+            rows = describe(self.features, run)
+            calibration = self._calibration(run, rows)
+            weights = calibration.quality(rows) if calibration else np.ones(len(rows))
+            if self.force or weights.mean() >= _LEAST_QUALITY:
+                self._n_usable += len(run)
+                pairs = zip(run, weights, strict=True)
+                telling = np.array(
+                    [is_telling(*pair) if calibration else pair[0].is_frontal for pair in pairs]
+                )
+                if self.force or self._admits(where, rows, weights, telling, follows_a_jump):
+                    self._learn_run(run, rows, weights)
+                    self._n_telling += int(telling.sum())
+        if not self._n_usable:
             raise EnrolmentRefusedError(
                 f"The face is too dark, blurred or small to learn. Use a clearer picture; {_FORCE}."
             )
-        if not (self._is_confirmed or self.force):
+        if self._before and not self.force and self._n_familiar < _FAMILIAR_SHARE * self._n_usable:
             raise self._unlike("The face")
 
-    def _learn_run(self, where: str, run: list[FaceCrop], follows_a_break: bool) -> None:
-        rows, recognizer = describe(self.features, run), self.recognizer
-        if not hasattr(recognizer, "views_"):
+    def _calibration(self, run: list[FaceCrop], rows: np.ndarray) -> Calibration | None:
+        if not hasattr(self.recognizer, "views_"):
             # An empty gallery, which knows its columns and so their calibration.
             names = feature_names([self.features], np.array([run[0].aligned]))
-            recognizer.fit(rows[:1], [self.name], feature_names=names).forget(self.name)
-        calibration = recognizer.calibration_
-        weights = calibration.quality(rows) if calibration else np.ones(len(rows))
-        if weights.mean() < _LEAST_QUALITY and not self.force:
-            return
-        self._has_usable = True
-        is_clear = np.array(
-            [
-                is_telling(crop, weight) if calibration else crop.is_frontal
-                for crop, weight in zip(run, weights, strict=True)
-            ]
-        )
-        if not self.force and len(recognizer.classes_):
-            if calibration:
-                scores = recognizer.match_scores(np.average(rows, axis=0, weights=weights)[None])[0]
-                if not self._admits(
-                    where, scores, recognizer.threshold_, calibration.surely_same_face, is_clear.any()
-                ):
-                    return
-            else:
-                scores = np.median(
-                    recognizer.match_scores(rows[is_clear] if is_clear.any() else rows), axis=0
-                )
-                self._admits(where, scores, _ROUGH_YES, _ROUGH_NO, follows_a_break and is_clear.any())
+            self.recognizer.fit(rows[:1], [self.name], feature_names=names).forget(self.name)
+        return self.recognizer.calibration_
 
+    def _learn_run(self, run: list[FaceCrop], rows: np.ndarray, weights: np.ndarray) -> None:
         sequence = np.full(len(rows), self._sequence)
-        recognizer.partial_fit(rows, [self.name] * len(rows), sequence=sequence, sample_weight=weights)
-        poses, n_poses = (
-            np.array([crop.pose(self.prior) for crop in run]),
-            len(self.prior.poses) if self.prior else 1,
-        )
+        self.recognizer.partial_fit(rows, [self.name] * len(rows), sequence=sequence, sample_weight=weights)
+        poses = np.array([crop.pose(self.prior) for crop in run])
+        n_poses = len(self.prior.poses) if self.prior else 1
         self.portraits = Portraits.of_crops(np.array([crop.grey for crop in run]), poses, n_poses).merged(
             self.portraits
         )
-        self._n_learned += len(run)
-        self._has_clear_view |= bool(is_clear.any())
 
-    def _admits(self, where: str, scores: np.ndarray, yes: float, no: float, is_telling: bool) -> bool:
-        """Whether a run with these match `scores` may be this person's. Raise if it surely is not.
+    def _admits(
+        self, where: str, rows: np.ndarray, weights: np.ndarray, telling: np.ndarray, follows_a_jump: bool
+    ) -> bool:
+        """Whether a run may be learned. Raise if it surely shows someone else.
 
-        A score of `yes` shows someone, and one below `no` rules them out if the run `is_telling`.
+        A score of `yes` shows a person, and one below `no` rules them out if the pictures are `telling`.
         """
-        by_name = dict(zip(self.recognizer.classes_.tolist(), scores.tolist(), strict=True))
-        own = by_name.pop(self.name, None)
-        rival = max(by_name, key=by_name.__getitem__, default=None)
-        if rival is not None and by_name[rival] >= max(yes, own if self._was_enrolled and own else yes):
+        recognizer = self.recognizer
+        if not len(recognizer.classes_):
+            return True
+        if calibration := recognizer.calibration_:
+            rows = np.average(rows, axis=0, weights=weights)[None]
+            yes, no = recognizer.threshold_, calibration.surely_same_face
+            can_tell = bool(telling.any() and self._n_telling)
+        else:
+            yes, no = _ROUGH_YES, _ROUGH_NO
+            can_tell = follows_a_jump and min(telling.sum(), self._n_telling) >= _ROUGH_FRAMES
+        others = _scores(recognizer, rows)
+        own = others.pop(self.name, None)
+        rival = max(others, key=others.__getitem__, default=None)
+        to_beat = _scores(self._before, rows)[self.name] if self._before else -np.inf
+        self._n_familiar += len(weights) * (to_beat >= no)
+        if rival is not None and others[rival] >= max(yes, to_beat):
             raise EnrolmentRefusedError(
                 f"The face in {where} resembles {rival!r}, who is enrolled already. If it is theirs, "
                 f"enrol it under that name; {_FORCE}."
             )
         if own is None or own >= no:
-            self._is_confirmed = True
             return True
-        if is_telling and self._has_clear_view:
-            if not self._n_learned:
-                raise self._unlike(f"The face in {where}")
+        if can_tell and self._before and not self._n_familiar:
+            raise self._unlike(f"The face in {where}")
+        if can_tell:
             raise EnrolmentRefusedError(
                 f"The face in {where} does not resemble the one before it: there seem to be two people. "
                 f"Leave one out, by the files named or with --start and --seconds; {_FORCE}."
             )
-        return not self._has_clear_view
+        # Texture must learn the views that it does not know yet; an embedding knows any good one.
+        return not (calibration and self._n_telling)
 
     def _unlike(self, subject: str) -> EnrolmentRefusedError:
         return EnrolmentRefusedError(
             f"{subject} does not resemble {self.name!r} as enrolled. Choose another name; {_FORCE}."
         )
+
+
+def _scores(recognizer: ManifoldRecognizer, rows: np.ndarray) -> dict[str, float]:
+    scores = np.median(recognizer.match_scores(rows), axis=0)
+    return dict(zip(recognizer.classes_.tolist(), scores.tolist(), strict=True))
 
 
 def _runs(
