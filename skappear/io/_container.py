@@ -14,6 +14,7 @@ from av.format import Flags
 from av.stream import Discard, Disposition
 
 from .._addresses import is_address
+from ._damage import hole_finder, lacks_its_end
 from ._frame import DEFAULT_FRAME_RATE, check_frame_size
 
 # Files that state no rate report their clock's instead, which is 1000 ticks a second or more.
@@ -30,10 +31,6 @@ _THUMBNAIL_AREA = 1 / 4
 # A download of unknown size is a recording if, in so many seconds, it outruns the clock to its end, or
 # gives so many frames.
 _TRIAL_SECONDS, _MOST_BUFFERED_FRAMES = 1.0, 750
-# A packet that is not this many bytes after the end of the last was found by a search past damage.
-_HEADER_SIZES = range(-8, 80)
-_AVI_HEADER = 8
-_TS_SYNC, _GIF_END = 0x47, b"\0;"
 
 
 class Container:
@@ -55,6 +52,7 @@ class Container:
     def __init__(self, location: str, name: str, timeout: float) -> None:
         self.name, self.connected_at = name, time.monotonic()
         self.is_file = not is_address(location) and Path(location).is_file()
+        self._path = Path(location) if self.is_file else None
         self._input = _open(location, name, timeout)
         with ExitStack() as on_error:
             on_error.callback(self.close)
@@ -78,27 +76,16 @@ class Container:
             on_error.pop_all()
 
     def close(self) -> None:
+        # The generator refers back here, which would keep the decoder's threads and buffers alive.
+        self._packets: Iterator[av.Packet] = iter(())
         with suppress(av.FFmpegError):
             self._input.close()
 
     def packets(self) -> Iterator[tuple[av.Packet, bool]]:
         """Yield each packet of any stream, and whether there is damage in it or just before it."""
-        start, end, indexed = 0, 0, dict[int, int]()
+        has_hole = hole_finder(self.format, self.video, self._path)
         for packet in self._packets:
-            is_damaged = packet.is_corrupt
-            # These formats' readers pass over damage without a word, so only the bytes tell.
-            if self.format.startswith(("matroska", "flv", "avi")) and packet.pos is not None:
-                # Packets of sound may share one block.
-                has_skipped = 0 < start != packet.pos and packet.pos - end not in _HEADER_SIZES
-                size = packet.size + sum(extra.data_size for extra in packet.iter_sidedata())
-                start, end = packet.pos, size + (end if packet.pos == start else packet.pos)
-                if self.format != "avi":
-                    is_damaged |= has_skipped
-                elif has_skipped and not indexed:
-                    indexed = {entry.pos + _AVI_HEADER: entry.timestamp for entry in self.video.index_entries}
-                # An AVI's times are a count of the packets read, and its index has the true ones.
-                if packet.pos in indexed and packet.dts != indexed[packet.pos]:
-                    packet.dts, is_damaged = indexed[packet.pos], is_damaged or has_skipped
+            is_damaged = (packet.pos is not None and has_hole(packet)) or packet.is_corrupt
             self._note_reach(packet)
             yield packet, is_damaged
 
@@ -116,14 +103,8 @@ class Container:
         # FFmpeg takes the end of any download of unknown size for a failure.
         if self._has_failed and self._has_size():
             return True
-        if self.format in ("mpegts", "gif") and self.is_file:
-            path = Path(self._input.name)
-            with path.open("rb") as file:
-                file.seek(max(path.stat().st_size - 204, 0))
-                tail = file.read().rjust(204)
-            if self.format == "gif":
-                return not tail.rstrip(b"\0\r\n").endswith(_GIF_END)
-            return _TS_SYNC not in (tail[-188], tail[-204])
+        if self._path is not None and lacks_its_end(self.format, self._path):
+            return True
         if self.is_transport or not self.is_stamped:
             return False
         # An AVI's duration shrinks with the file, but its count of frames does not.
@@ -168,6 +149,9 @@ class Container:
 
     def _stated_rate(self) -> float:
         rates = (self.video.average_rate, self.video.guessed_rate)
+        # An AVI's average is that of its clock, which FFmpeg makes twice as fast for H.264.
+        if self.format == "avi" and rates[1] and rates[0] == 2 * rates[1]:
+            return float(rates[1])
         # For a bare stream, the average is FFmpeg's default, and the guess is the codec's own figure.
         for rate in rates if self.is_stamped else (self.video.codec_context.framerate, *rates):
             if rate and rate < _IMPLAUSIBLE_RATE:
@@ -178,8 +162,10 @@ class Container:
 
     def _stated_duration(self) -> float | None:
         seconds = (self._input.duration or 0) / av.time_base
+        if self.format == "avi":
+            return self.seconds(self.video.frames) or None
         counted = self.video.frames / self.frame_rate
-        is_trimmed = self.format != "avi" and 0 < seconds < counted - 1 / self.frame_rate
+        is_trimmed = 0 < seconds < counted - 1 / self.frame_rate
         return (seconds if is_trimmed or not counted else counted) or None
 
 

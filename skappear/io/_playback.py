@@ -58,7 +58,8 @@ class Playback:
             slot = self._slots.pop(frame.pts or 0, None) or Slot(0.0, -1, False, is_frame=False)
             timeline.is_damaged |= frame.is_corrupt
             previous = timeline.number
-            if (placed := timeline.place(slot)) is None:
+            # Xvid marks as key some packets whose frames are not.
+            if (placed := timeline.place(slot._replace(is_key=frame.key_frame))) is None:
                 continue
             number, time = self._first_number + placed[0], placed[1]
             time = number / self._frame_rate if self._frame_rate else time
@@ -100,6 +101,8 @@ class Playback:
         Seeking would be quicker still, but would lose count of the frames.
         """
         held: list[tuple[av.Packet, Slot]] = []
+        # Low-delay H.264 may refresh its picture gradually, from one key frame until the next.
+        needs_run_up, last_key = self._codec.name == "h264" and not self._codec.has_b_frames, 0
         for packet, slot in packets:
             # Numbers count from the first frame that decodes, and only decoding can order some streams.
             if not held and (self._timeline.number < 0 or not self._timeline.has_display_times):
@@ -110,7 +113,8 @@ class Playback:
                 break
             if slot.is_key:
                 self._codec.flush_buffers()
-                held, self._has_skipped = held[-1:], True
+                held = held[last_key if needs_run_up else -1 :]
+                last_key, self._has_skipped = len(held) - 1, True
         yield from itertools.chain(held, packets)
 
     def _latest_time(self, slot: Slot) -> float:

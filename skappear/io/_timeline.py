@@ -84,9 +84,10 @@ class Timeline:
         slot = Slot(self._time_of(packet), self.n_slots, packet.is_keyframe, self._is_frame(packet))
         self._is_reordered |= slot.time < self._latest
         self._latest = max(self._latest, slot.time)
-        if slot.is_frame:
+        self.n_slots += slot.is_frame
+        # After a hole, a decoder may show a frame early, and those before it were then counted as lost.
+        if slot.is_frame and not (self.is_damaged and self._is_overdue(slot)):
             heapq.heappush(self._pending, slot)
-            self.n_slots += 1
         return slot
 
     def place(self, slot: Slot) -> tuple[int, float] | None:
@@ -95,7 +96,7 @@ class Timeline:
         After damage, a decoder may give up a frame whose turn has gone by, and that has no place.
         """
         time = slot.time
-        if slot.is_frame and self.has_display_times and time < self._passed:
+        if slot.is_frame and self._is_overdue(slot):
             if self.is_damaged:
                 return None
             self._is_misstamped = True
@@ -107,6 +108,9 @@ class Timeline:
             self.number += 1
         self._time = time if time > self._time else self._time + self._period / 2
         return self.number, self._time
+
+    def _is_overdue(self, slot: Slot) -> bool:
+        return self.has_display_times and slot.time < self._passed
 
     def _is_before(self, other: Slot, slot: Slot) -> bool:
         if self.has_display_times:
@@ -129,11 +133,11 @@ class Timeline:
         while self._damage and self._damage[0] < slot.place - MOST_REORDERED:
             self._damage.popleft()
         is_damaged = bool(self._damage) and self._damage[0] <= slot.place + MOST_REORDERED
-        if is_damaged or self._container.is_transport:
+        # MPEG-PS has no check for holes, but a gap in its steady beat is one.
+        if is_damaged or self._container.format == "mpeg":
             usual = statistics.median_low(self._steps or [self._period])
             # The stated rate is the more exact, where it is right.
             period = self._period if abs(usual - self._period) < _JITTER * self._period else usual
-            # A transport stream's check misses one hole in sixteen, but its steady beat gives that away.
             if step > 1.5 * period and (is_damaged or self._is_on_beat(step, period)):
                 n_lost, self.is_damaged = round(step / period) - 1, True
         if step > 0:

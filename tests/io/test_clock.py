@@ -92,6 +92,13 @@ def test_times_run_on_across_joined_files(tmp_path, first_starts_at):
         assert_true_from(tmp_path / "a.ts", 30)
 
 
+@pytest.mark.parametrize("name", ["a.ts", "a.mkv"])
+def test_a_pause_in_an_undamaged_file_takes_no_numbers(tmp_path, name):
+    milliseconds = [*range(0, 1200, 40), *range(2000, 2400, 40)]
+    frames = list(read_video(clip(tmp_path, name, FRAMES[:40], milliseconds=milliseconds, sound=2)).timed())
+    assert [(frame.number, round(1000 * frame.time)) for frame in frames] == list(enumerate(milliseconds))
+
+
 @pytest.mark.parametrize("name", ["a.h264", "a.hevc"])
 def test_a_bare_stream_has_its_codecs_rate(tmp_path, name):
     assert_true_from(clip(tmp_path, name, rate=10), 0, rate=10)

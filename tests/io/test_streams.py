@@ -27,11 +27,6 @@ FRAMES = numbered_frames(200)
 RATE = 50
 
 
-@pytest.fixture(autouse=True)
-def no_proxy(monkeypatch):
-    monkeypatch.setenv("no_proxy", "*")
-
-
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
     return encode(tmp_path_factory.mktemp("clip") / "a.ts", FRAMES[:60], options={"g": "10"}, sound=2)

@@ -11,6 +11,7 @@ from .clips import encode, numbered_frames, numbers_of, save_image
 FORMATS = [
     ("a.mp4", "libx264", {"x264-params": "keyint=12:scenecut=0:b-adapt=0"}),
     ("open-gop.mp4", "libx264", {"x264-params": "keyint=10:scenecut=0:b-adapt=0:open-gop=1"}),
+    ("refresh.mp4", "libx264", {"x264-params": "keyint=10:bframes=0:intra-refresh=1"}),
     ("a.mkv", "libx264", {"g": "12"}),
     ("a.ts", "libx264", {"g": "12"}),
     ("h264.avi", "libx264", {"x264-params": "keyint=12:scenecut=0:b-adapt=0"}),
