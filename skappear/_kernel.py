@@ -22,7 +22,7 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, and keep the machine code on disk."""
-    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    compiled: Any = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
     # With neither the install nor the home folder writable it cannot be kept, which only costs time.
     with contextlib.suppress(RuntimeError):
         compiled._cache = _Cache(function)

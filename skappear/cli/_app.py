@@ -83,6 +83,15 @@ def _run(arguments: Sequence[str] | None) -> int:
     except (OSError, ValueError) as error:
         say(" ".join([f"Error: {error}", *getattr(error, "__notes__", [])]))
         return 1
+    except SystemError as error:
+        if not _is_interruption(error):
+            raise
+        status = _INTERRUPTED
     if status == _INTERRUPTED:
         say("Interrupted.")
     return status
+
+
+def _is_interruption(error: BaseException | None) -> bool:
+    """Ctrl-C while a kernel returns comes out of numba wrapped in other errors."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _is_interruption(error.__cause__))

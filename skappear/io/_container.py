@@ -77,7 +77,7 @@ class Container:
 
     def close(self) -> None:
         # The generator refers back here, which would keep the decoder's threads and buffers alive.
-        self._packets: Iterator[av.Packet] = iter(())
+        self._packets = iter(())
         with suppress(av.FFmpegError):
             self._input.close()
 

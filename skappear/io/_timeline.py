@@ -58,7 +58,7 @@ class Timeline:
         self._pending: list[Slot] = []
         self._damage = deque[int]()
         self._steps = deque[float](maxlen=2 * _STEADY_STEPS)
-        self._latest = self._decoded_at = self._passed = self._time = -math.inf
+        self._latest = self._decoded_at = self._passed = self._hole_end = self._time = -math.inf
         self._arrived = math.inf
         self._is_reordered = self._is_misstamped = self._awaits_field = False
 
@@ -86,7 +86,7 @@ class Timeline:
         self._latest = max(self._latest, slot.time)
         self.n_slots += slot.is_frame
         # After a hole, a decoder may show a frame early, and those before it were then counted as lost.
-        if slot.is_frame and not (self.is_damaged and self._is_overdue(slot)):
+        if slot.is_frame and slot.time > self._hole_end:
             heapq.heappush(self._pending, slot)
         return slot
 
@@ -96,7 +96,7 @@ class Timeline:
         After damage, a decoder may give up a frame whose turn has gone by, and that has no place.
         """
         time = slot.time
-        if slot.is_frame and self._is_overdue(slot):
+        if slot.is_frame and self.has_display_times and time < self._passed:
             if self.is_damaged:
                 return None
             self._is_misstamped = True
@@ -108,9 +108,6 @@ class Timeline:
             self.number += 1
         self._time = time if time > self._time else self._time + self._period / 2
         return self.number, self._time
-
-    def _is_overdue(self, slot: Slot) -> bool:
-        return self.has_display_times and slot.time < self._passed
 
     def _is_before(self, other: Slot, slot: Slot) -> bool:
         if self.has_display_times:
@@ -124,7 +121,7 @@ class Timeline:
             self.number += 1 + self._n_lost_before(slot)
         elif is_shown or slot.is_key:
             self.number = 0
-        self._passed = slot.time
+        self._passed = max(self._passed, slot.time)
         return slot.time
 
     def _n_lost_before(self, slot: Slot) -> int:
@@ -139,7 +136,7 @@ class Timeline:
             # The stated rate is the more exact, where it is right.
             period = self._period if abs(usual - self._period) < _JITTER * self._period else usual
             if step > 1.5 * period and (is_damaged or self._is_on_beat(step, period)):
-                n_lost, self.is_damaged = round(step / period) - 1, True
+                n_lost, self.is_damaged, self._hole_end = round(step / period) - 1, True, slot.time
         if step > 0:
             self._steps.append(step / (1 + n_lost))
         return n_lost

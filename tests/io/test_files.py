@@ -114,3 +114,13 @@ def test_typer_reads_the_command_line_itself_so_that_windows_expands_wildcards(m
     with pytest.raises(SystemExit):
         _app.main()
     assert given == [None]
+
+
+def test_ctrl_c_inside_a_kernel_is_an_interruption(monkeypatch, capsys):
+    def interrupted(*_, **__):
+        raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+
+    monkeypatch.setattr(_app, "app", interrupted)
+    with pytest.raises(SystemExit, match="130"):
+        _app.main(["demo"])
+    assert capsys.readouterr().err == "Interrupted.\n"
