@@ -24,9 +24,10 @@ class FileDetector:
         self.boxes, self._path, self._every = read_detections(path, box_format=box_format), path, every
         self._first = self._last = -1
         self._n_given = self._n_outside = 0
-        if (self.boxes.rows[:, 4] > 1).any():
+        if (certain := self.boxes.scale_scores()) > 1:
             warnings.warn(
-                f"scores above 1 in {path} count as certain; scale them to 0..1 to weigh them.", stacklevel=1
+                f"{path} has scores above 1, so all are divided by {certain:g}, their upper quartile.",
+                stacklevel=1,
             )
 
     def __call__(self, frame: "TimedFrame") -> "np.ndarray | None":

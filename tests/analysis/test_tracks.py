@@ -49,7 +49,7 @@ def test_the_examples_run(capsys):
 @pytest.mark.usefixtures("model_home")
 def test_the_blur_example_spares_one_face(tmp_path, monkeypatch):
     friend, stranger = (make_face_clip(person, n_frames=12) for person in (0, 1))
-    save(FaceIdentifier().enroll("Ada", friend.frames), tmp_path / "gallery.npz")
+    save(FaceIdentifier(embedder=None).enroll("Ada", friend.frames), tmp_path / "gallery.npz")
     with VideoWriter(tmp_path / "in.mp4") as writer:
         for pair in zip(friend.frames, stranger.frames, strict=True):
             writer.write(np.hstack(pair))
