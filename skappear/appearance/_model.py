@@ -157,6 +157,7 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
                 self.window_ = check_scalar(self.window, "window", Integral, min_val=self._min_frames())
             rows = frames.reshape(len(frames), -1)
             self.image_shape_, self.n_features_in_, self.n_invalidations_ = frames.shape[1:], rows.shape[1], 0
+            self.decoder_ = self.decoder or RBFAppearanceDecoder(smoothing=_SMOOTHING)
             self._keep(rows, _as_times(times, len(rows), 0))
             self._identify()
         return self
@@ -186,8 +187,7 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
 
     def _refit(self) -> None:
         self.dynamics_ = self._dynamics(self.codes_, self.times_)
-        decoder = RBFAppearanceDecoder(smoothing=_SMOOTHING) if self.decoder is None else clone(self.decoder)
-        self.decoder_ = decoder.fit(self.codes_, self._rows)
+        self.decoder_ = clone(self.decoder_).fit(self.codes_, self._rows)
         self._darkest, self._brightest = float(self._rows.min()), float(self._rows.max())
 
     def _dynamics(self, codes: np.ndarray, times: np.ndarray) -> CFDynamicsIdentifier:

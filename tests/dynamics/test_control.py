@@ -133,7 +133,7 @@ def test_known_modes_are_continued_from_a_few_samples(truth, modes, method):
 
 
 def test_modes_poles_and_one_dimension_survive_a_model_file(tmp_path):
-    model = CFDynamicsIdentifier(modes=[0.96]).fit(noisy(SIGNALS["step"] + SIGNALS["ring-down"]))
+    model = CFDynamicsIdentifier(modes=[0.96, 0.5j]).fit(noisy(SIGNALS["step"] + SIGNALS["ring-down"]))
     save(model, tmp_path / "model.npz")
     assert_allclose(load(tmp_path / "model.npz").forecast_bounds(9), model.forecast_bounds(9))
 

@@ -38,9 +38,7 @@ def ask(models, data):
 def test_the_answers_are_those_of_the_first_release():
     stored = read_archive(ANSWERS)[1]
     for name, answer in ask(dict(sk.load(MODELS).transformer_list), stored).items():
-        # Identification may improve too, so what is identified anew need only be close.
-        tolerance = 0.03 if name in ("dynamics, later", "gait, later") else 0.01
-        np.testing.assert_allclose(answer, stored[f"answer {name}"], rtol=0.01, atol=tolerance, err_msg=name)
+        np.testing.assert_allclose(answer, stored[f"answer {name}"], rtol=0.01, atol=0.01, err_msg=name)
 
 
 def test_the_gallery_still_names_faces(model_home):
