@@ -57,6 +57,18 @@ class RBFAppearanceDecoder(MultiOutputMixin, RegressorMixin, BaseEstimator):
         The c of equation 4.
     polynomial_coef_ : ndarray of shape (1 + rank, pixels)
         Its d, for a constant and each direction in which the codes vary.
+
+    References
+    ----------
+    .. [1] H. Lim, V. I. Morariu, O. I. Camps and M. Sznaier, "Dynamic Appearance Modeling for Human
+       Tracking", CVPR 2006, section 3.3.
+
+    Examples
+    --------
+    >>> from skappear import RBFAppearanceDecoder
+    >>> decoder = RBFAppearanceDecoder().fit([[0], [1], [2]], [[0, 9], [4, 7], [8, 5]])
+    >>> decoder.predict([[0.5]]).round(3)
+    array([[2., 8.]])
     """
 
     def __init__(
@@ -76,7 +88,17 @@ class RBFAppearanceDecoder(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     @one_blas_thread
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn the images or vectors `y` ``(n, ...)`` from their codes `X` ``(n, l)``."""
+        """Learn the images or vectors `y` from their codes `X`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, l)
+        y : array-like of shape (n, ...)
+
+        Returns
+        -------
+        self
+        """
         with unchanged_on_error(self):
             codes = validate_rows(self, X, reset=True, dtype=np.float64)
             self._learn(codes.copy(), _as_images(y, codes))
@@ -84,7 +106,17 @@ class RBFAppearanceDecoder(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     @one_blas_thread
     def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Add pairs, and learn again from the latest `window` of them."""
+        """Add pairs, and learn again from the latest `window` of them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, l)
+        y : array-like of shape (n, ...)
+
+        Returns
+        -------
+        self
+        """
         if not hasattr(self, "coef_"):
             return self.fit(X, y)
         codes = validate_rows(self, X, dtype=np.float64)
@@ -97,7 +129,17 @@ class RBFAppearanceDecoder(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Return the images of the codes `X` ``(n, l)``, shaped like those learned."""
+        """Return the images of codes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, l)
+
+        Returns
+        -------
+        ndarray of shape (n, ...)
+            Shaped like those learned.
+        """
         codes = validate_rows(self, X, dtype=np.float64)
         pixels = self._radial(codes) @ self.coef_ + self._polynomial(codes) @ self.polynomial_coef_
         return pixels.reshape(len(codes), *self._images.shape[1:])

@@ -66,6 +66,20 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
     is_still_ : bool
     n_invalidations_ : int
         How often `partial_fit` has found that the model no longer held, and begun a new one.
+
+    References
+    ----------
+    .. [1] H. Lim, V. I. Morariu, O. I. Camps and M. Sznaier, "Dynamic Appearance Modeling for Human
+       Tracking", CVPR 2006, section 3.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skappear import DynamicAppearanceModel
+    >>> frames = np.sin(0.4 * np.arange(50)[:, None] + np.arange(20))
+    >>> model = DynamicAppearanceModel().fit(frames[:37])
+    >>> round(model.dynamics_.frequency_, 2), model.forecast(13).shape
+    (0.4, (13, 20))
     """
 
     def __init__(
@@ -87,9 +101,19 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
 
     @one_blas_thread
     def fit(self, X: ArrayLike, y: None = None, *, times: ArrayLike | None = None) -> Self:
-        """Learn from crops of one size, ``(T, h, w)`` or ``(T, h, w, 3)``, or from vectors ``(T, d)``.
+        """Learn from crops of one size.
 
-        `times` are their frame indices, increasing, if some frames were missed; by default 0, 1, 2, ...
+        Parameters
+        ----------
+        X : array-like of shape (n, h, w), (n, h, w, 3) or (n, d)
+        y : None
+            Ignored, as by any transformer.
+        times : array-like of shape (n,), optional
+            Increasing frame indices, if some frames were missed; by default each follows the last.
+
+        Returns
+        -------
+        self
         """
         frames = _as_stack(X)
         if len(frames) < self._min_frames():
@@ -102,6 +126,19 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
 
         Once a whole window has been seen the embedding is frozen, and the dynamics and the decoder follow
         the latest window. If the dynamics are invalidated, all three start again from the last few frames.
+
+        Parameters
+        ----------
+        X : array-like
+            One crop or several, shaped like those learned.
+        y : None
+            Ignored, as by any transformer.
+        times : array-like of shape (n,), optional
+            Increasing frame indices, if some frames were missed; by default each follows the last.
+
+        Returns
+        -------
+        self
         """
         if not hasattr(self, "codes_"):
             return self._start(_as_stack(X), times)
@@ -113,29 +150,81 @@ class DynamicAppearanceModel(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Return the codes ``(n, l)`` of crops."""
+        """Return the codes of crops.
+
+        Parameters
+        ----------
+        X : array-like
+            One crop or several, shaped like those learned.
+
+        Returns
+        -------
+        ndarray of shape (n, l)
+        """
         rows = self._as_rows(X)
         return self._embedding.encode(rows)
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
-        """Return the images of codes ``(n, l)``: floats, shaped like the crops and within their range."""
+        """Return the images of codes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, l)
+
+        Returns
+        -------
+        ndarray of shape (n, *image_shape_)
+            Floats within the range of the crops.
+        """
         check_is_fitted(self)
         return self.decoder_.predict(X).clip(self._darkest, self._brightest).reshape(-1, *self.image_shape_)
 
     def predict(self, times: ArrayLike) -> np.ndarray:
-        """Return the images expected at frame indices `times`, which may be fractional."""
+        """Return the images expected at any times.
+
+        Parameters
+        ----------
+        times : array-like of shape (n,)
+            Frame indices, which may be fractional.
+
+        Returns
+        -------
+        ndarray of shape (n, *image_shape_)
+            Floats within the range of the crops.
+        """
         check_is_fitted(self)
         return self._decode_forecast(self.dynamics_.predict(np.asarray(times) - self.times_[0]))
 
     def forecast(self, n_steps: int) -> np.ndarray:
-        """Return the next `n_steps` images."""
+        """Return the next images.
+
+        Parameters
+        ----------
+        n_steps : int
+
+        Returns
+        -------
+        ndarray of shape (n_steps, *image_shape_)
+            Floats within the range of the crops.
+        """
         check_is_fitted(self)
         check_scalar(n_steps, "n_steps", Integral, min_val=1)
         return self._decode_forecast(self.dynamics_.forecast(n_steps))
 
     @one_blas_thread
     def is_consistent(self, X: ArrayLike) -> bool:
-        """Whether the crops `X`, as the next frames, fit the model. False is proof of a change."""
+        """Whether crops, as the next frames, fit the model.
+
+        Parameters
+        ----------
+        X : array-like
+            One crop or several, shaped like those learned.
+
+        Returns
+        -------
+        bool
+            False refutes it, as in `CFDynamicsIdentifier.is_consistent`.
+        """
         rows = self._as_rows(X)
         if self.is_still_:
             return is_still(np.vstack([self._rows, rows]))
