@@ -5,14 +5,13 @@ import stat
 import sys
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 import pytest
 
 from skappear import FaceIdentifier, Identity, Track, Tracks, read_video, save
 from skappear.analysis import _collector, _tracks, cut_out
-from skappear.datasets import make_face_clip
-from skappear.io import VideoWriter
 
 ROOT = Path(__file__).parents[2]
 HEADER = "frame,time,id,x,y,w,h,status,confidence\n"
@@ -47,18 +46,18 @@ def test_the_examples_run(capsys):
 
 
 @pytest.mark.usefixtures("model_home")
-def test_the_blur_example_spares_one_face(tmp_path, monkeypatch):
-    friend, stranger = (make_face_clip(person, n_frames=12) for person in (0, 1))
-    save(FaceIdentifier(embedder=None).enroll("Ada", friend.frames), tmp_path / "gallery.npz")
-    with VideoWriter(tmp_path / "in.mp4") as writer:
-        for pair in zip(friend.frames, stranger.frames, strict=True):
-            writer.write(np.hstack(pair))
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", ["", "in.mp4", "gallery.npz", "Ada", "out.mp4"])
+def test_the_blur_example_spares_one_face_and_keeps_the_sound(data_home, tmp_path, monkeypatch):
+    clips = data_home / "faces/voxceleb/id10001"
+    source, gallery, output = clips / "9mQ11vBs1wc/00001.mp4", tmp_path / "gallery.npz", tmp_path / "out.mp4"
+    save(FaceIdentifier().enroll("Ada", read_video(clips / "1zcIwhmdeo4/00001.mp4", end=1)), gallery)
+    monkeypatch.setattr(sys, "argv", ["", str(source), str(gallery), "Ada", str(output)])
     runpy.run_path(str(ROOT / "examples/blur_faces.py"))
-    for n, (before, after) in enumerate(zip(read_video("in.mp4"), read_video("out.mp4"), strict=True)):
-        spared, blurred = np.hsplit(cv2.absdiff(before, after), 2)
-        assert cut_out(spared, friend.boxes[n]).mean() < 5 < cut_out(blurred, stranger.boxes[n]).mean()
+    guest, interviewer = (200, 145, 70, 90), (420, 105, 70, 100)
+    for before, after in zip(read_video(source), read_video(output), strict=True):
+        change = cv2.absdiff(before, after)
+        assert cut_out(change, guest).mean() < 6 < cut_out(change, interviewer).mean()
+    with av.open(output) as container:
+        assert container.streams.audio
 
 
 @pytest.mark.parametrize(
