@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from skappear.recognition._priors import _POSES
 
 from skappear import AppearanceFeatures, OnlinePoseManifold, PosePrior
 from skappear.features import PIXELS
 from skappear.manifold import face_prior
 from skappear.recognition import fit_face_prior
+from skappear.recognition._fitting import _POSES
 
 from .._results import Row
 from ..tasks import Crops, Split
