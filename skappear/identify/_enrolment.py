@@ -18,9 +18,9 @@ from ._track_manifold import TrackManifold
 _LONGEST_RUN = 25
 # Pictures of less quality than this say more about the light and the lens than about the person.
 _LEAST_QUALITY = 0.3
-# Without a calibration, scores are rough: so many log odds past the threshold count as a yes, or as a no.
-_ROUGH_YES, _ROUGH_NO = 2.0, -0.5
-# And it takes so many frontal frames, on each side of a jump, to tell two people apart.
+# Without a calibration, scores are rough: these log odds show a person, speak against them, and rule them out.
+_ROUGH_YES, _ROUGH_DOUBT, _ROUGH_NO = 2.0, -0.5, -2.2
+# After a jump in video, it takes so many frontal frames to tell.
 _ROUGH_FRAMES = 5
 # Of the pictures for a name that is enrolled, this share must resemble what was known of it.
 _FAMILIAR_SHARE = 0.3
@@ -108,16 +108,18 @@ class Enrolment:
             return True
         if calibration := recognizer.calibration_:
             rows = np.average(rows, axis=0, weights=weights)[None]
-            yes, no = recognizer.threshold_, calibration.surely_same_face
+            yes, doubt = recognizer.threshold_, calibration.surely_same_face
+            no = doubt
             can_tell = bool(telling.any() and self._n_telling)
         else:
-            yes, no = _ROUGH_YES, _ROUGH_NO
+            is_glimpse = follows_a_jump and telling.sum() < _ROUGH_FRAMES
+            yes, doubt, no = np.inf if is_glimpse else _ROUGH_YES, _ROUGH_DOUBT, _ROUGH_NO
             can_tell = follows_a_jump and min(telling.sum(), self._n_telling) >= _ROUGH_FRAMES
         others = _scores(recognizer, rows)
         own = others.pop(self.name, None)
         rival = max(others, key=others.__getitem__, default=None)
         to_beat = _scores(self._before, rows)[self.name] if self._before else -np.inf
-        self._n_familiar += len(weights) * (to_beat >= no)
+        self._n_familiar += len(weights) * (to_beat >= doubt)
         if rival is not None and others[rival] >= max(yes, to_beat):
             raise EnrolmentRefusedError(
                 f"The face in {where} resembles {rival!r}, who is enrolled already. If it is theirs, "
@@ -150,7 +152,7 @@ def _runs(
     crops: Iterable[tuple[str, FaceCrop]], prior: PosePrior | None
 ) -> Iterator[tuple[str, list[FaceCrop], bool]]:
     """Yield where each run of video frames starts, its crops, and whether the picture jumped before it."""
-    manifold, start, run, is_break = TrackManifold(prior), "", list[FaceCrop](), True
+    manifold, start, run, is_break = TrackManifold(prior), "", list[FaceCrop](), False
     for where, crop in crops:
         manifold.observe(crop.row())
         manifold.discard()
