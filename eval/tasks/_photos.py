@@ -43,7 +43,7 @@ class Album:
     name: str
     enrolled: Photos
     tested: Photos
-    generic: Photos = ()
+    generic: tuple[tuple[str, Path], ...] = ()
     group: str = ""
 
     @property
@@ -60,7 +60,7 @@ def photo_albums(people: Mapping[str, Sequence[Path]]) -> dict[str, Album]:
     known = [name for name in people if len(people[name]) >= _PHOTOS_EACH]
     strangers = [name for name in people if len(people[name]) == 1]
 
-    def photos(names: Iterable[str], part: slice = slice(None)) -> Photos:
+    def photos(names: Iterable[str], part: slice = slice(None)) -> tuple[tuple[str, Path], ...]:
         return tuple((name, path) for name in names for path in people[name][part])
 
     albums = {}
@@ -139,6 +139,6 @@ def _read(photos: Photos) -> Iterable[tuple[str, np.ndarray]]:
 
 
 @functools.cache
-def _calibration(generic: Photos) -> Calibration:
+def _calibration(generic: tuple[tuple[str, Path], ...]) -> Calibration:
     faces = [(align(photo, face.landmarks), name) for name, photo, face in central_faces(_read(generic))]
     return fit_calibration(SFaceEmbedder(), *zip(*faces, strict=True))

@@ -108,7 +108,7 @@ def _collect(
     follower, schedule = FaceFollower(FaceDetector(), frame_rate), Schedule(_ASK_EVERY, True, None)
     namers: dict[int, EmbeddingNamer] = {}
     tracks: dict[int, _Group] = {}
-    together, latest = set(), []
+    together, latest = set[tuple[_Group, ...]](), list[tuple[float, np.ndarray, FaceCrop]]()
 
     def embed(crops: list[FaceCrop]) -> np.ndarray:
         rows = describe(embedder, crops)

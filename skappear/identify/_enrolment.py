@@ -18,7 +18,7 @@ from ._track_manifold import TrackManifold
 _LONGEST_RUN = 25
 # Pictures of less quality than this say more about the light and the lens than about the person.
 _LEAST_QUALITY = 0.3
-# Without a calibration, scores are rough: these log odds show a person, speak against them, and rule them out.
+# Without a calibration, scores are rough. These show a person, speak against them, and rule them out.
 _ROUGH_YES, _ROUGH_DOUBT, _ROUGH_NO = 2.0, -0.5, -2.2
 # After a jump in video, it takes so many frontal frames to tell.
 _ROUGH_FRAMES = 5
@@ -37,7 +37,6 @@ class Enrolment:
     Attributes
     ----------
     recognizer : ManifoldRecognizer
-    portraits : Portraits or None
     """
 
     def __init__(
@@ -57,8 +56,8 @@ class Enrolment:
         self._sequence = self._n_telling = 0 if portraits is None else int(portraits.counts.sum())
         self._n_usable = self._n_familiar = 0
 
-    def learn(self, crops: Iterable[tuple[str, FaceCrop]], are_photos: bool) -> None:
-        """Check and learn `crops`, each with the words that say where it is from."""
+    def learn(self, crops: Iterable[tuple[str, FaceCrop]], are_photos: bool) -> Portraits:
+        """Check and learn `crops`, each with the words that say where it is from; return the portraits."""
         runs = ((where, [crop], False) for where, crop in crops) if are_photos else _runs(crops, self.prior)
         for where, run, follows_a_jump in runs:
             rows = describe(self.features, run)
@@ -79,6 +78,8 @@ class Enrolment:
             )
         if self._before and not self.force and self._n_familiar < _FAMILIAR_SHARE * self._n_usable:
             raise self._unlike("The face")
+        assert self.portraits is not None
+        return self.portraits
 
     def _calibration(self, run: list[FaceCrop], rows: np.ndarray) -> Calibration | None:
         if not hasattr(self.recognizer, "views_"):

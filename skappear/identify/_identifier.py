@@ -29,6 +29,7 @@ from ._follower import FaceFollower
 from ._names import check_name, normal_name
 from ._naming import EmbeddingNamer, Namer, Schedule, StreamNamer
 from ._photos import photo_faces
+from ._portraits import Portraits
 
 Location = str | os.PathLike[str]
 Frames = Iterable[np.ndarray] | Iterable[TimedFrame] | Location
@@ -90,6 +91,11 @@ class FaceIdentifier(BaseEstimator):
     >>> FaceIdentifier().names
     []
     """
+
+    people_: dict[str, Portraits]
+    features_: Any
+    recognizer_: ManifoldRecognizer
+    prior_: PosePrior | None
 
     def __init__(
         self,
@@ -268,9 +274,9 @@ class FaceIdentifier(BaseEstimator):
             (self.features_, self.recognizer_) if hasattr(self, "people_") else self._new_parts()
         )
         enrolment = Enrolment(name, features, recognizer, prior, people.get(name), force)
-        enrolment.learn(crops, are_photos)
+        portraits = enrolment.learn(crops, are_photos)
         self.features_, self.recognizer_, self.prior_ = features, enrolment.recognizer, prior
-        self.people_, self.crop_rule_ = people | {name: enrolment.portraits}, CROP_RULE
+        self.people_, self.crop_rule_ = people | {name: portraits}, CROP_RULE
         return self._without_evidence()
 
     def _new_parts(self) -> tuple[Any, ManifoldRecognizer]:

@@ -23,6 +23,13 @@ _SOON = 0.19
 # Seconds for which a name outlasts looks that are too poor to confirm it.
 _LONGEST_CARRY = 1.0
 
+# Without a calibration, each second for which a name is recognised earns it this many of hold, up to a limit.
+_HOLD_PER_SECOND, _LONGEST_HOLD = 4.0, 10.0
+# A longer gap between looks counts as this, so that two glimpses earn little.
+_LONGEST_STEP = 0.25
+# After a jump, so many unfamiliar looks in a row show another face, not a blurred one.
+_LONGEST_SUSPENSION = 8
+
 
 def is_telling(crop: FaceCrop, quality: float) -> bool:
     """Whether `crop`, of this `quality`, would have matched a person if it showed them."""
@@ -159,34 +166,43 @@ class EmbeddingNamer(Namer):
 class StreamNamer(Namer):
     """Names a track by an `IdentityStream`, for features whose scores are not calibrated.
 
-    A stream takes views that were never enrolled for a stranger's. So the name is held while the track's
-    manifold, which learns the frames that were recognised, still explains the face.
+    A stream takes views that were never enrolled for a stranger's, so the name is held through those. A jump
+    suspends it, until the track's manifold or a fresh stream knows the face again.
     """
 
     def __init__(self, embed: Embed, schedule: Schedule, recognizer: ManifoldRecognizer) -> None:
         super().__init__(embed, schedule)
         self.stream = recognizer.stream()
-        self._explained_at = -math.inf
+        self._named: Identity | None = None
+        self._hold, self._n_suspended = 0.0, 0
 
     def _look(self, crop: FaceCrop, time: float) -> bool:
-        manifold, earlier = self.manifold, self.identity.label
-        if manifold.has_jumped_unusually:
-            self.stream, self.identity = self.stream.recognizer.stream(), UNDECIDED
-        identity, name = self.stream.update(self.embed([crop])[0], time), self.identity.label
-        is_recognised = identity.label is not None and identity.score is not None and identity.score > 0
-        if is_recognised or not manifold.is_novel:
-            self._explained_at = time
-        if identity.label is None and name is not None and time - self._explained_at <= _LONGEST_CARRY:
-            identity = replace(self.identity, pose=identity.pose, score=identity.score)
-        # The name was lost at a jump, or has given way to another.
-        self._is_another_face = earlier not in (None, identity.label) and (
-            name is None or identity.label is not None
+        manifold, named = self.manifold, self._named
+        if manifold.has_jumped_unusually and not self._n_suspended:
+            self.stream, self._n_suspended = self.stream.recognizer.stream(), 1
+        elif self._n_suspended:
+            self._n_suspended += 1
+        identity = self.stream.update(self.embed([crop])[0], time)
+        step = min(time - self._asked_at, _LONGEST_STEP)
+        if identity.label is not None or not manifold.is_novel or named is None:
+            self._n_suspended = 0
+        self._is_another_face = named is not None and (
+            identity.label not in (None, named.label) or self._n_suspended > _LONGEST_SUSPENSION
         )
         if self._is_another_face:
+            self._named, self._hold, self._n_suspended = None, 0.0, 0
             manifold.restart()
-        elif is_recognised:
-            manifold.vouch()
-        else:
+        elif self._n_suspended:
             manifold.discard()
+        else:
+            manifold.vouch()
+
         self.identity = identity
-        return is_recognised
+        if identity.label is not None:
+            self._named, self._hold = identity, min(self._hold + _HOLD_PER_SECOND * step, _LONGEST_HOLD)
+        elif self._hold <= 0:
+            self._named = None
+        elif self._named is not None and not self._n_suspended:
+            self._hold -= step
+            self.identity = replace(self._named, pose=identity.pose, score=identity.score)
+        return identity.label is not None

@@ -32,7 +32,7 @@ class Portraits:
         """Return the portraits of these frames and the `other`'s together."""
         if other is None:
             return self
-        sums = sum(each.images * each.counts[:, None, None] for each in (self, other))
+        sums = np.add(*(each.images * each.counts[:, None, None] for each in (self, other)))
         return self._of_sums(self.counts + other.counts, sums)
 
     @classmethod

@@ -97,6 +97,11 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     [20.0, 20.0]
     """
 
+    subspaces_: Subspaces
+    transition_counts_: np.ndarray
+    mean_distance_: float
+    distance_count_: float
+    n_samples_seen_: int
     last_sequence_: object
 
     __metadata_request__fit: ClassVar = {"subject": True, "sequence": True}
@@ -229,7 +234,7 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         """
         check_is_fitted(self)
         is_open = self.subspaces_.counts > 0
-        recipe = recipe or self._declared_recipe() or (self.prior_ and self.prior_.recipe)
+        recipe = recipe or self._declared_recipe() or (self.prior_.recipe if self.prior_ else None)
         return PosePrior(
             self.subspaces_[is_open], self.exemplars_[is_open], self.poses_[is_open], recipe, citation
         )
@@ -241,7 +246,7 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         """
         both, m = Subspaces.concatenate([self.subspaces_, other.subspaces_]), len(self.poses_)
         transitions = block_diag(self.transition_counts_, other.transition_counts_)
-        for source in m + np.flatnonzero(other.subspaces_.counts):
+        for source in (m + np.flatnonzero(other.subspaces_.counts)).tolist():
             target = source - m
             if self.opens_poses_:
                 row = both.means[source : source + 1]

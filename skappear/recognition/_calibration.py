@@ -154,7 +154,10 @@ def shipped(cls: type, kind: str) -> Any:
     """Return the `Calibration` or `TextureRule` that is shipped for the columns `kind`."""
     values = json.loads((CALIBRATIONS / f"{kind}.json").read_text())
     return cls(
-        **{name: np.float32(each) if isinstance(each, list) else each for name, each in values.items()}
+        **{
+            name: np.array(each, np.float32) if isinstance(each, list) else each
+            for name, each in values.items()
+        }
     )
 
 

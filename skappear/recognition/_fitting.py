@@ -112,7 +112,8 @@ def upper_tail(scores: np.ndarray, weights: np.ndarray | None = None) -> tuple[f
 
 def degraded(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return `crop` made dark and noisy, blurred, or small, at random."""
-    image, size = crop.astype(np.float32), crop.shape[1::-1]
+    size = crop.shape[1::-1]
+    image: np.ndarray = crop.astype(np.float32)
     match rng.integers(3):
         case 0:
             image = image * rng.uniform(0.05, 0.3) + rng.normal(0, rng.uniform(1, 6), image.shape)
