@@ -3,8 +3,6 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -133,15 +131,3 @@ def _build(recipe: dict[str, Any]) -> Any:
     except InstantiationException as error:
         # The cause is what tells the user what to do.
         raise error.__cause__ or error from None
-
-
-@contextmanager
-def dask_cluster(address: str) -> Iterator[None]:
-    """Send joblib's work to the Dask scheduler at `address`."""
-    from joblib import parallel_config
-
-    from ._optional import require
-
-    client = require("distributed", 'pip install "skappear[dask]"').Client(address)
-    with client, parallel_config(backend="dask", n_jobs=-1):
-        yield

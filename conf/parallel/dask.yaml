@@ -1,3 +1,3 @@
 # A running Dask cluster, whose workers have skappear and see the data at the same paths.
-_target_: skappear.eval.cli.dask_cluster
+_target_: skappear._cluster.dask_cluster
 address: ???

@@ -6,4 +6,5 @@ task:
   _target_: skappear.eval.tasks.ManyPeople
   detect_every: 1
   out_of_fold: true
+  refine: false
 details: true

@@ -7,3 +7,4 @@ task:
   reverse: false
   start: 0.0
   out_of_fold: true
+  refine: false

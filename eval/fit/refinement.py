@@ -30,6 +30,7 @@ from .. import isolated
 from ..methods import DetectionLinker
 from ..tasks import Gathering, ManyPeople, Pursuit, Tracking
 from ..tasks._folds import hold_out
+from ..tasks._refining import located_rows
 
 SETTINGS_FILE = Path(analysis.__file__).with_name("refinement.json")
 Grid = dict[str, tuple[float, ...]]
@@ -68,13 +69,9 @@ class Result:
             raw = {"boxes": tracks.box, "visible": tracks.status == "visible"}
             return 100 * Tracking().score(self.case, raw)["AUC"]
         # TrackEval is slow, and many settings give the same rows.
-        if (key := hash((rows := _rows(tracks)).tobytes())) not in self._scores:
+        if (key := hash((rows := located_rows(tracks)).tobytes())) not in self._scores:
             self._scores[key] = ManyPeople().score(self.case, {"tracks": rows})["HOTA"]
         return self._scores[key]
-
-
-def _rows(tracks: Tracks) -> np.ndarray:
-    return np.column_stack([tracks.frame, tracks.id, tracks.box])[tracks.is_located]
 
 
 def _bytetrack() -> DetectionLinker:
@@ -108,11 +105,11 @@ def gather(cache: Path | None) -> Iterator[Result]:
                 yield Result(kind, crowd, follow(kind, crowd.name, (follow_all, crowd, parameters)))
             # MOTChallenge text has no status, signatures or tentative boxes.
             if detections is None:
-                rows = _rows(follow(source, crowd.name, (follow_all, crowd, {})))
+                rows = located_rows(follow(source, crowd.name, (follow_all, crowd, {})))
             else:
                 rows = follow("ByteTrack", crowd.name, (ManyPeople().run, _bytetrack, crowd))["tracks"]
             kind = "ByteTrack, as text" if detections else "pixels, as text"
-            yield Result(kind, crowd, Tracks.from_rows(rows, crowd.crowd.footage.frame_rate))
+            yield Result(kind, crowd, Tracks.fromlocated_rows(rows, crowd.crowd.footage.frame_rate))
     for clip in Tracking().all_cases(load_otb(sets=["sot", "sot-wide"])):
         yield Result("one target", clip, follow("one target", clip.name, (follow_one, clip)))
 

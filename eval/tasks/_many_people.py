@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from skappear import Tracks
 from skappear.datasets import Crowd, Footage, Scene, make_crossing
 from skappear.geometry import iou
 from skappear.io import read_mot
@@ -18,6 +19,7 @@ from .._optional import require
 from .._task import MakeMethod, Raw, Run, Scores, Task, mean, means_by, tell, timed
 from ..methods import ResultFiles
 from ._folds import hold_out
+from ._refining import as_track, located_rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -56,10 +58,12 @@ class ManyPeople(Task[Gathering]):
     ----------
     detect_every : detections are given on every so many frames, and None on the others.
     out_of_fold : whether default `association` weights give way to those fitted without the case's fold.
+    refine : whether to score the results of `Tracks.refine` instead, with its interpolated boxes.
     """
 
     detect_every: int = 1
     out_of_fold: bool = True
+    refine: bool = False
 
     headline = "HOTA"
     takes = (Crowd,)
@@ -85,15 +89,23 @@ class ManyPeople(Task[Gathering]):
     def run(self, make: MakeMethod, case: Gathering) -> Raw:
         footage, detections = case.crowd.footage, case.crowd.detections
         tracker = tell(make(), target="person", frame_rate=footage.frame_rate)
+        fold = case.fold if self.out_of_fold else None
         if isinstance(tracker, ResultFiles):
-            return {"tracks": read_mot(tracker.path(case.name))[:, :6]}
+            rows = read_mot(tracker.path(case.name))[:, :6]
+            if self.refine:
+                rows = located_rows(Tracks.from_rows(rows, footage.frame_rate).refine(fold=fold))
+            return {"tracks": rows}
         raw = hold_out(tracker, case.fold, self.out_of_fold)
-        rows, seconds = [], list[float]()
+        results, seconds = [], list[float]()
         for index, frame in enumerate(footage):
             given = detections[index].copy() if detections and index % self.detect_every == 0 else None
             tracks = timed(seconds, tracker.update, frame, given)
-            rows += [(index, t.id, *t.box) for t in tracks if getattr(t, "status", "visible") == "visible"]
-        return raw | {"tracks": np.array(rows, dtype=float).reshape(-1, 6), "seconds": np.array(seconds)}
+            results.append(
+                [as_track(t, t.id, t.box, getattr(t, "status", "visible") == "visible") for t in tracks]
+            )
+        found = Tracks.collect(results, footage.frame_rate)
+        rows = located_rows(found.refine(fold=fold) if self.refine else found)
+        return raw | {"tracks": rows, "seconds": np.array(seconds)}
 
     def score(self, case: Gathering, raw: Raw) -> Scores:
         data = _prepare(case, raw["tracks"])

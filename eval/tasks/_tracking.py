@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from skappear import Tracks
 from skappear.datasets import Clip, Crowd, make_face_clip, make_moving_target, make_walker
 from skappear.geometry import iou
 from skappear.io import read_otb
@@ -16,6 +17,7 @@ from .._task import MakeMethod, Raw, Run, Scores, Task, mean, means_by, tell, ti
 from ..methods import ResultFiles
 from ._folds import hold_out
 from ._pursuits import Pursuit, as_clip, from_first_box, pursuits
+from ._refining import as_track
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,11 +39,13 @@ class Tracking(Task[Pursuit]):
     reverse : whether to play each case backwards.
     start : the share of each case to skip, after any reversal.
     out_of_fold : whether default `association` weights give way to those fitted without the case's fold.
+    refine : whether to score the results of `Tracks.refine` instead.
     """
 
     reverse: bool = False
     start: float = 0.0
     out_of_fold: bool = field(default=True, kw_only=True)
+    refine: bool = field(default=False, kw_only=True)
 
     headline = "AUC"
     takes: ClassVar[tuple[type, ...]] = (Clip, Crowd)
@@ -71,16 +75,27 @@ class Tracking(Task[Pursuit]):
     def run(self, make: MakeMethod, case: Pursuit) -> Raw:
         tracker = tell(make(), target=case.target, frame_rate=case.footage.frame_rate)
         if isinstance(tracker, ResultFiles):
-            return _read_result(tracker, case)
+            return self._refined(case, _read_result(tracker, case), [None] * case.size)
         raw = hold_out(tracker, case.fold, self.out_of_fold)
         frames, seconds = case.frames(), list[float]()
         boxes, visible = [case.boxes[0]], [True]
         tracker.fit(next(frames), tuple(case.boxes[0].tolist()))
+        answers = [getattr(tracker, "track_", None)]
         for frame in frames:
-            box, is_visible = _interpret(timed(seconds, tracker.update, frame))
+            answers.append(timed(seconds, tracker.update, frame))
+            box, is_visible = _interpret(answers[-1])
             boxes.append(boxes[-1] if box is None else np.array(tuple(box), dtype=float).reshape(4))
             visible.append(is_visible)
-        return raw | {"boxes": np.array(boxes), "visible": np.array(visible), "seconds": np.array(seconds)}
+        raw |= {"boxes": np.array(boxes), "visible": np.array(visible), "seconds": np.array(seconds)}
+        return self._refined(case, raw, answers)
+
+    def _refined(self, case: Pursuit, raw: Raw, answers: list[Any]) -> Raw:
+        if not (self.refine and raw["visible"].any()):
+            return raw
+        results = map(as_track, answers, [1] * case.size, raw["boxes"], raw["visible"])
+        tracks = Tracks.collect(results, case.footage.frame_rate)
+        tracks = tracks.refine(fold=case.fold if self.out_of_fold else None)
+        return raw | {"boxes": tracks.box.astype(float), "visible": tracks.status == "visible"}
 
     def score(self, case: Pursuit, raw: Raw) -> Scores:
         return {

@@ -59,7 +59,9 @@ class Refinement:
     def fitted(cls, fold: int | None = None, **changes: Any) -> Self:
         """Return the settings that were fitted on all the data or all but one `fold`, with any `changes`."""
         fits = json.loads((resources.files(__package__) / "refinement.json").read_bytes())
-        return cls(**fits["default" if fold is None else f"fold-{fold}"] | changes)
+        if (name := "default" if fold is None else f"fold-{fold}") not in fits:
+            raise ValueError(f"There are no settings for {name}; there are {', '.join(fits)}.")
+        return cls(**fits[name] | changes)
 
 
 def refined_columns(tracks: Table, settings: Refinement) -> dict[str, Any]:

@@ -160,7 +160,8 @@ class Tracks(Table):
         Parameters
         ----------
         **settings
-            Fields of `skappear.analysis.Refinement`, in place of the fitted ones.
+            Fields of `skappear.analysis.Refinement`, in place of the fitted ones; or ``fold``, for
+            those that were fitted without one fold of the benchmarks.
 
         Returns
         -------

@@ -16,8 +16,9 @@ from hydra.utils import get_object
 from omegaconf import OmegaConf
 from skappear.eval import Task, evaluate, print_tables, write_report
 from skappear.eval._help import methods_by_task
-from skappear.eval.cli import dask_cluster
 from skappear.eval.tasks import Tracking
+
+from skappear._cluster import dask_cluster
 
 WANDERER = """
 import numpy as np

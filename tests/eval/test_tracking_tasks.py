@@ -269,3 +269,41 @@ def test_a_peer_detects_for_itself_and_remembers_for_a_second_of_the_true_frame_
         return len(set(ManyPeople().run(lambda: peer, *ManyPeople().cases("a", crowd))["tracks"][:, 1]))
 
     assert (n_ids(30), n_ids(10)) == (1, 2)
+
+
+def test_refinement_places_what_a_peer_missed():
+    pytest.importorskip("trackeval")
+
+    class Blinker:
+        """Knows the true boxes, but gives none for ten frames."""
+
+        def fit(self, frame, box):
+            self.number = 0
+
+        def update(self, frame):
+            self.number += 1
+            return None if 20 <= self.number < 30 else clip.boxes[self.number]
+
+    class Relay:
+        """Gives each detection a new id after a pause."""
+
+        number = -1
+
+        def update(self, frame, detections):
+            self.number += 1
+            box = SimpleNamespace(id=self.number // 25, box=clip.boxes[self.number])
+            return [] if 20 <= self.number < 30 else [box]
+
+    clip = Tracking().generate()["square"]
+    footage, boxes = clip.footage[:50], clip.boxes[:50]
+    truth = np.column_stack([range(50), np.ones(50), boxes, np.ones(50)])
+    for task, method, item, perfect in (
+        (Tracking, Blinker, Clip(footage, boxes, "object"), 20 / 21),
+        (ManyPeople, Relay, Crowd(footage, truth, None), 100),
+    ):
+        (case,) = task().cases("", item)
+        causal, refined = (
+            task().score(case, task(refine=refine).run(method, case))[task.headline]
+            for refine in (False, True)
+        )
+        assert causal < 0.95 * perfect and refined == pytest.approx(perfect, rel=0.01)
