@@ -122,7 +122,7 @@ def predict_walker() -> Chapter:
 
 
 def _follow(scene: Scene, target: str) -> Iterator[Track]:
-    tracker = ManifoldTracker(target, random_state=0).fit(scene.frames[0], scene.boxes[0])
+    tracker = ManifoldTracker(target, verifier=None).fit(scene.frames[0], scene.boxes[0])
     yield tracker.track_
     yield from map(tracker.update, scene.frames[1:])
 

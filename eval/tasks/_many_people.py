@@ -75,8 +75,8 @@ class ManyPeople(Task[Gathering]):
 
     def generate(self) -> dict[str, Crowd]:
         return {
-            "crossing": _as_crowd(make_crossing()),
-            "turning-back": _as_crowd(make_crossing(turn_back=True)),
+            "crossing": as_crowd(make_crossing()),
+            "turning-back": as_crowd(make_crossing(turn_back=True)),
         }
 
     def cases(self, name: str, item: Crowd) -> list[Gathering]:
@@ -84,7 +84,7 @@ class ManyPeople(Task[Gathering]):
 
     def warm_up(self, make: MakeMethod) -> None:
         if not isinstance(make(), ResultFiles):
-            self.run(make, Gathering("", _as_crowd(make_crossing(2, 60))))
+            self.run(make, Gathering("", as_crowd(make_crossing(2, 60))))
 
     def run(self, make: MakeMethod, case: Gathering) -> Raw:
         footage, detections = case.crowd.footage, case.crowd.detections
@@ -168,7 +168,7 @@ def _metrics() -> list[Any]:
     return [metrics.HOTA(), metrics.CLEAR({"PRINT_CONFIG": False}), metrics.Identity({"PRINT_CONFIG": False})]
 
 
-def _as_crowd(scene: Scene) -> Crowd:
+def as_crowd(scene: Scene) -> Crowd:
     rows = [
         (frame, person, *scene.boxes[frame, person], 1)
         for frame, person in np.ndindex(scene.visibility.shape)

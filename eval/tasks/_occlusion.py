@@ -45,7 +45,7 @@ class LongOcclusion(Tracking):
     def cases(self, name: str, item: Clip | Crowd) -> Iterator[Pursuit]:
         for case in _pillared(name, item, -1 if self.reverse else 1):
             case = replace(case, texture=self.texture)
-            yield from_first_box(case[int(self.start * np.argmax(_behind_pillar(case) > 0)) :])
+            yield from_first_box(case[int(self.start * np.argmax(behind_pillar(case) > 0)) :])
 
     def score(self, case: Pursuit, raw: Raw) -> Scores:
         final = final_overlap(case.boxes, raw)
@@ -87,14 +87,14 @@ def _place_pillar(case: Pursuit) -> Pursuit | None:
         if np.isnan(x).any() or x.min() < 0:
             continue
         blocked = replace(case, pillar=(math.floor(x.min()), math.ceil((x + w).max())))
-        is_clear = _behind_pillar(blocked) == 0
+        is_clear = behind_pillar(blocked) == 0
         clear_runs = np.convolve(is_clear[start:], np.ones(_FRAMES_AFTER, int))
         if is_clear[:_FRAMES_BEFORE].all() and clear_runs.max() == _FRAMES_AFTER:
             return blocked[: start + int(clear_runs.argmax()) + 1]
     return None
 
 
-def _behind_pillar(case: Pursuit) -> np.ndarray:
+def behind_pillar(case: Pursuit) -> np.ndarray:
     """Return the share of each box's width that the pillar hides."""
     left, right = case.pillar or (0, 0)
     x, _, w, _ = case.boxes.T
@@ -105,7 +105,7 @@ def _status(runs: Iterable[tuple[Pursuit, Raw]]) -> Scores:
     """Return how often the status is right, over all frames after each first one."""
     hidden, clear = [], []
     for case, raw in runs:
-        behind, visible = _behind_pillar(case)[1:], raw["visible"][1:]
+        behind, visible = behind_pillar(case)[1:], raw["visible"][1:]
         hidden += list(~visible[behind == 1])
         clear += list(visible[(behind == 0) & (case.covered[1:] < 0.5)])
     return {"right when hidden %": 100 * mean(hidden), "right when clear %": 100 * mean(clear)}

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from ..dynamics import CFDynamicsIdentifier, ParametricFit, fit_ramp
 from ..geometry import window_size
@@ -26,7 +27,7 @@ _WANDER, _ERROR_RATE = 0.15, 0.15
 _ASTRAY = 2.0
 
 
-class CFMotion:
+class CFMotion(BaseEstimator):
     """Forecasts with CF's parametric stage: the basis 1, t fitted to the last `memory` seconds.
 
     The ramp is followed as far as it explains the motion, so a walker coasts and a nodding head waits.
@@ -34,8 +35,9 @@ class CFMotion:
     of past forecasts, since the worst-case bounds are far too wide to search by.
     """
 
-    def __init__(self, memory: float = 1.6) -> None:
+    def __init__(self, memory: float = 1.6, invalidate: bool = True) -> None:
         self.memory = memory
+        self.invalidate = invalidate
 
     def start(self, time: float, window: np.ndarray, setup: Setup) -> None:
         self._frame_rate, self._index = setup.frame_rate, 0
@@ -76,7 +78,7 @@ class CFMotion:
             self._samples[-n_steps:] = np.nan
         self._samples[-1] = _coordinates(window)
         self._time, self._window, self._index = time, window, index
-        if time - self._test_time >= _TEST_INTERVAL:
+        if self.invalidate and time - self._test_time >= _TEST_INTERVAL:
             self._test_time = time
             self._drop_invalidated()
         if time - self._fit_time >= _FIT_INTERVAL:

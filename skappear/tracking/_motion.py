@@ -1,17 +1,28 @@
-"""The motion models that serve as baselines: none, and constant velocity."""
+"""Simple motion models: the baselines, and the Kalman filter of the ordinary tracklets."""
 
+import math
 from collections import deque
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from ..geometry import window_size
 from ._parts import Setup
 
 # The forecast's standard error, in target sizes: at once, and for each second ahead.
 _SPREAD_NOW, _SPREAD_A_SECOND = 0.15, 0.7
+# Standard errors in target sizes, the root of the box's area: of a measured centre, of a new target's
+# velocity a second, and of the velocity's drift over one second.
+_CENTRE_NOISE = 0.05
+_FIRST_SPEED = 1.2
+_SPEED_DRIFT = 0.35
+# A sighting this many standard errors from its forecast may be a turn, in which velocity drifts faster.
+_TURN_SPREADS, _TURN_DRIFT = 2.0, 2.0
+# A hidden target's velocity fades with this time constant, since people stop and turn.
+_COAST_SECONDS = 3.0
 
 
-class NoMotion:
+class NoMotion(BaseEstimator):
     """Expects the target where it was last seen."""
 
     def start(self, time: float, window: np.ndarray, setup: Setup) -> None:
@@ -43,3 +54,45 @@ class ConstantVelocity(NoMotion):
         first_time, first_centre = self._sightings[0]
         if time > first_time:
             self._velocity = (window[:2] - first_centre) / (time - first_time)
+
+
+class KalmanMotion(BaseEstimator):
+    """A constant-velocity Kalman filter on the centre that loosens in a turn; the axes share a covariance."""
+
+    def start(self, time: float, window: np.ndarray, setup: Setup) -> None:
+        self._time, self._window, self._velocity = time, window.copy(), np.zeros(2)
+        self._covariance = (_CENTRE_NOISE**2, 0.0, _FIRST_SPEED**2)
+
+    def predict(self, time: float) -> tuple[np.ndarray, float]:
+        ahead = time - self._time
+        window = self._window.copy()
+        window[:2] += self._velocity * (_COAST_SECONDS * math.tanh(ahead / _COAST_SECONDS))
+        variance = self._covariance_after(ahead)[0] + _CENTRE_NOISE**2
+        return window, math.sqrt(variance * window[2] * window[3])
+
+    def learn(self, time: float, window: np.ndarray) -> None:
+        forecast, spread = self.predict(time)
+        expected = forecast[:2]
+        place, shared, speed = self._covariance_after(time - self._time)
+        surprise = window[:2] - expected
+        if surprise @ surprise > (_TURN_SPREADS * spread) ** 2:
+            speed += _TURN_DRIFT**2 * (time - self._time)
+        total = place + _CENTRE_NOISE**2
+        self._time, self._window = time, window.copy()
+        self._window[:2] = expected + place / total * surprise
+        self._velocity = self._velocity + shared / total * surprise
+        self._covariance = (
+            place - place**2 / total,
+            shared - place * shared / total,
+            speed - shared**2 / total,
+        )
+
+    def _covariance_after(self, seconds: float) -> tuple[float, float, float]:
+        """Return the variance of place, its covariance with speed, and the variance of speed."""
+        place, shared, speed = self._covariance
+        drift = _SPEED_DRIFT**2 * seconds
+        return (
+            place + seconds * (2 * shared + seconds * (speed + drift / 3)),
+            shared + seconds * (speed + drift / 2),
+            speed + drift,
+        )

@@ -1,55 +1,54 @@
-"""What the tracker's loop asks of its parts, and what passes between them.
+"""What the engine asks of a tracklet's parts, and what passes between them.
 
 A window is ``(centre x, centre y, w, h, angle)``; see `skappear.geometry`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from .._validation import check_choice, check_positive
+from ._association import Association
+from ._cues import Looks
+from ._scene import Scene as Scene
 
 Seed = int | np.random.RandomState | None
 
-_TARGETS = ("face", "person", "object")
-# Width and height in pixels, whatever the frame's shape.
-THUMBNAIL = (192, 144)
+
+class Verifier(Protocol):
+    """A slow, general tracker that is asked now and then. Images are uint8, and boxes ``(x, y, w, h)``."""
+
+    def start(self, image: np.ndarray, box: np.ndarray) -> None:
+        """Forget everything, and learn the target in `box`."""
+
+    def propose(self, image: np.ndarray, box: np.ndarray) -> np.ndarray:
+        """Return where round `box` the target may be: rows of x, y, w, h and a score from 0 to 1."""
 
 
 @dataclass(frozen=True)
 class Setup:
-    """What a part is told once: the kind of target, frames a second, and the source of randomness."""
+    """What a part is told once: the kind of target, frames a second, and what the tracker was given."""
 
     target: str
     frame_rate: float
     random: np.random.Generator
+    association: Association
+    verifier: Verifier | None = None
+
+    def part(self, kind: str) -> str:
+        """Return the association's name for a pinned target's `kind` of decision."""
+        return kind if self.verifier is None else f"verified {kind}"
 
 
-def make_setup(target: str, frame_rate: float, random_state: Seed) -> Setup:
+def make_setup(target: str, frame_rate: float, random_state: Seed, association: Any = "default") -> Setup:
     """Check the parameters that every tracker has."""
-    check_choice(target, "target", _TARGETS)
+    check_choice(target, "target", ("face", "person", "object"))
     check_positive(frame_rate, "frame_rate")
     seed = check_random_state(random_state).randint(2**31 - 1)
-    return Setup(target, float(frame_rate), np.random.default_rng(seed))
-
-
-@dataclass(frozen=True)
-class Scene:
-    """One frame, shared by every target in it.
-
-    `image` is uint8, grey or BGR, and may be the caller's buffer: copy whatever must outlive the frame.
-    `time` is in seconds. `thumbnail` is the image in BGR at the size `THUMBNAIL`, for work whose cost must
-    not grow with the frame. `camera` is how far the background has moved since the first frame, and `jerk`
-    how much its latest shift differs from the one before, both in pixels.
-    """
-
-    image: np.ndarray
-    time: float
-    thumbnail: np.ndarray
-    camera: np.ndarray
-    jerk: float
+    return Setup(target, float(frame_rate), np.random.default_rng(seed), Association.load(association))
 
 
 @dataclass(frozen=True)
@@ -77,6 +76,30 @@ class Match:
     window: np.ndarray
     confidence: float
     noise: float = 0.0
+
+
+@dataclass(eq=False, slots=True)
+class Candidate:
+    """A place that may show a target: a detection, or what a `Proposer` found.
+
+    `signature` is a unit vector. A detection has a `score`, its `index` among the frame's, perhaps a
+    `label`, and its `width` as detected. A proposal has `looks`, the window to be `shown` if it is chosen,
+    and whatever `finding` its proposer needs to learn.
+    """
+
+    window: np.ndarray
+    signature: np.ndarray
+    score: float = 0.0
+    index: int | None = None
+    label: str | int | None = None
+    width: float = 0.0
+    looks: Looks = field(default_factory=Looks)
+    shown: np.ndarray | None = None
+    finding: Any = None
+
+    @property
+    def state(self) -> tuple[float, ...]:
+        return (*self.window[:4].tolist(), self.score, 0.0)
 
 
 class Appearance(Protocol):
@@ -109,6 +132,22 @@ class Search(Protocol):
         """Return the window that best fits `appearance` and `prediction`."""
 
 
+@runtime_checkable
+class Proposer(Protocol):
+    """A search that offers several candidates, and leaves the choice to the association model."""
+
+    def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
+        """Forget everything, and start at `window`."""
+
+    def propose(
+        self, scene: Scene, appearance: Any, prediction: Prediction, leads: Sequence[np.ndarray], doubt: bool
+    ) -> list[Candidate]:
+        """Look at the prediction and at the windows `leads`, and further afield if in `doubt`."""
+
+    def learn(self, scene: Scene, appearance: Any, candidate: Candidate, weight: float) -> None:
+        """Note that `candidate` was chosen, and teach it to `appearance` with a `weight` from 0 to 1."""
+
+
 class Motion(Protocol):
     """How the target moves. Windows are given with the camera's motion removed."""
 
@@ -124,8 +163,8 @@ class Motion(Protocol):
 
 @dataclass(frozen=True)
 class Parts:
-    """One configuration of the loop."""
+    """One configuration of a tracklet."""
 
     appearance: Appearance
-    search: Search
+    search: Search | Proposer
     motion: Motion

@@ -7,16 +7,17 @@ from scipy.signal import correlate2d
 
 from skappear.datasets import make_moving_target, make_walker
 from skappear.geometry import box_to_window
-from skappear.tracking import CFMotion, Setup
-from skappear.tracking._camera import Camera
+from skappear.tracking import CFMotion
+from skappear.tracking._parts import make_setup
 from skappear.tracking.dense._area import Area, Grid
-from skappear.tracking.dense._channels import N_ORIENTATIONS, cell_channels
-from skappear.tracking.dense._filter import ContrastFilter
+from skappear.tracking.dense._channels import N_CHANNELS, N_ORIENTATIONS, view_channels
+from skappear.tracking.dense._filter import CorrelationFilter
 from skappear.tracking.dense._fourier import PERIOD, correlate, transform
 from skappear.tracking.dense._gait import Gait
-from skappear.tracking.dense._shape import vertex
+from skappear.tracking.dense._peaks import vertex
 
-SETUP = Setup("person", 25.0, np.random.default_rng(0))
+SETUP = make_setup("person", 25.0, 0)
+LEVEL = np.zeros((N_CHANNELS, 1, 1), np.float32)
 
 
 @given(st.integers(0, 1000), st.sampled_from([4, 6, 10]), st.sampled_from([4, 8]))
@@ -34,7 +35,9 @@ def test_the_transforms_correlate_as_scipy_does(seed, rows, columns):
 @pytest.mark.parametrize("quarter_turns", range(4))
 def test_an_edge_falls_in_its_own_orientation_whatever_its_contrast(quarter_turns):
     ramp = np.rot90(np.tile(np.arange(18, dtype=np.uint8), (18, 1)), -quarter_turns)
-    faint, strong = (cell_channels(np.dstack([ramp * gain] * 3))[:N_ORIENTATIONS] for gain in (4, 12))
+    faint, strong = (
+        view_channels(np.dstack([ramp * gain] * 3), LEVEL, (0, 0, 4, 4))[:N_ORIENTATIONS] for gain in (4, 12)
+    )
     assert np.flatnonzero(strong[:, 2, 2] > 0.01).tolist() == [quarter_turns * N_ORIENTATIONS // 4]
     assert_allclose(faint, strong, atol=0.01)
 
@@ -44,9 +47,9 @@ def test_the_filter_peaks_on_the_target(shift):
     scene = make_moving_target(40)
     frame, window = scene.frames[-1], box_to_window(scene.boxes[-1])
     grid = Grid(window)
-    area, contrast = Area(frame, window, grid), ContrastFilter(grid)
+    area, contrast = Area(frame, window, grid), CorrelationFilter(grid, 0.6, 0.03)
     contrast.learn_background(area, 1.0)
-    contrast.solve(grid.see(frame, window, area.level) - area.level, np.ones(grid.view, np.float32), 20)
+    contrast.solve(grid.see(frame, window, area.level) - area.level, np.ones(grid.view, np.float32), 0.0, 20)
     moved = Area(frame, window + np.array([*shift, 0, 0, 0]), grid)
     response = contrast.respond(moved)
     down, across = (np.array(np.unravel_index(response.argmax(), response.shape)) - len(response) // 2) / 2
@@ -91,17 +94,9 @@ def test_the_gait_forecast_knows_the_phase_a_second_later():
     scene = make_walker(90, tree=False)
     windows = [box_to_window(box) for box in scene.boxes]
     grid, gait = Grid(windows[0]), Gait(25.0)
-    views = [grid.see(frame, window, 0) for frame, window in zip(scene.frames, windows, strict=True)]
+    views = [grid.see(frame, window, LEVEL) for frame, window in zip(scene.frames, windows, strict=True)]
     for index in range(50):
         gait.learn(index / 25, views[index])
     in_step = np.mean([gait.agreement(index / 25, views[index]) for index in range(70, 82)])
     out_of_step = np.mean([gait.agreement(index / 25, views[index + 6]) for index in range(70, 82)])
     assert in_step > out_of_step + 0.15
-
-
-def test_the_camera_follows_a_pan_and_ignores_a_cut():
-    image, camera = make_moving_target(1).frames[0], Camera(25.0)
-    for step in range(10):
-        scene = camera.see(image[2 * step : 200 + 2 * step, 4 * step : 260 + 4 * step])
-    assert_allclose(scene.camera, (-36, -18), atol=1.5)
-    assert_allclose(camera.see(image[:200, :260][::-1]).camera, scene.camera)

@@ -5,13 +5,11 @@ import math
 import numpy as np
 
 from ...geometry import crop, to_bgr
-from ._channels import CELL, cell_channels, colour_bins
+from ._channels import CELL, Bounds, area_channels, view_channels
 from ._fourier import PERIOD, centred, transform
 
 # The side in cells of a square target; an area is PERIOD cells across.
 TARGET_CELLS = 8.0
-# The colour bin of whatever lies outside the frame: pure magenta, which no camera sees.
-OUTSIDE = 0xF0F
 
 # A view holds the target and a little of its surroundings.
 _VIEW_MARGIN = 1.3
@@ -20,7 +18,6 @@ _ASPECT_POWER, _MOST_ASPECT = 0.35, 1.8
 
 _HANN = np.hanning(PERIOD + 2)[1:-1]
 _TAPER = np.sqrt(np.outer(_HANN, _HANN)).astype(np.float32)
-_MEAN = np.full(PERIOD**2, 1 / PERIOD**2, np.float32)
 
 Position = tuple[float, float]
 
@@ -51,27 +48,21 @@ class Grid:
 
     def see(self, image: np.ndarray, window: np.ndarray, level: np.ndarray) -> np.ndarray:
         """Return the view ``(channels, rows, columns)`` in `window`; outside the frame it equals `level`."""
-        view = cell_channels(self.patch(image, window, *self.view))
-        self.blank(view, image, window, level)
-        return view
+        return view_channels(
+            self.patch(image, window, *self.view), level, self.bounds(image, window, *self.view)
+        )
 
-    def blank(
-        self,
-        block: np.ndarray,
-        image: np.ndarray,
-        window: np.ndarray,
-        value: np.ndarray | int,
-        fineness: int = 1,
-    ) -> None:
-        """Overwrite what lies outside the frame, or its repeated edge would be learned as streaks."""
-        (x, y, w, h, _), (rows, columns) = window.tolist(), block.shape[-2:]
-        across, down = fineness * self.target[0] / w, fineness * self.target[1] / h
-        left, right = round(columns / 2 - x * across), round(columns / 2 + (image.shape[1] - x) * across)
-        top, bottom = round(rows / 2 - y * down), round(rows / 2 + (image.shape[0] - y) * down)
-        if left > 0 or right < columns:
-            block[..., : max(left, 0)] = block[..., max(right, 0) :] = value
-        if top > 0 or bottom < rows:
-            block[..., : max(top, 0), :] = block[..., max(bottom, 0) :, :] = value
+    def bounds(self, image: np.ndarray, window: np.ndarray, columns: int, rows: int) -> Bounds:
+        """Return the cells of a block at which the frame begins and ends."""
+        x, y, w, h, _ = window.tolist()
+        across, down = self.target[0] / w, self.target[1] / h
+        left, top = columns / 2 - x * across, rows / 2 - y * down
+        return (
+            round(left),
+            round(top),
+            round(left + image.shape[1] * across),
+            round(top + image.shape[0] * down),
+        )
 
 
 class Area:
@@ -82,22 +73,32 @@ class Area:
     level : the channels' means, ``(channels, 1, 1)``.
     spectra : the spectra of the channels less their means.
     bins : the colour bin at every half cell.
+    likely : the probability that each half cell shows the target, which the appearance fills in.
     moving : how much of every half cell is foreground, or None if that is not known.
     """
 
+    likely: np.ndarray
+
     def __init__(
-        self, image: np.ndarray, window: np.ndarray, grid: Grid, moving: np.ndarray | None = None
+        self, image: np.ndarray, window: np.ndarray, grid: Grid, foreground: np.ndarray | None = None
     ) -> None:
-        self.window, self.grid, self.moving = window, grid, moving
-        patch = grid.patch(image, window, PERIOD, PERIOD)
-        self.bins = colour_bins(patch, CELL // 2)
-        grid.blank(self.bins, image, window, OUTSIDE, fineness=2)
-        channels = cell_channels(patch)
-        self.level = (channels.reshape(len(channels), -1) @ _MEAN)[:, None, None]
-        channels -= self.level
-        grid.blank(channels, image, window, 0)
-        channels *= _TAPER
+        self.window, self.grid, self.moving = window, grid, None
+        if foreground is not None:
+            across, down = foreground.shape[1] / image.shape[1], foreground.shape[0] / image.shape[0]
+            block = np.multiply(grid.block(window, PERIOD, PERIOD), (across, down, across, down, 1))
+            self.moving = crop(foreground, block, (2 * PERIOD, 2 * PERIOD), max_samples=1)
+        patch, bounds = grid.patch(image, window, PERIOD, PERIOD), grid.bounds(image, window, PERIOD, PERIOD)
+        channels, self.level, self.bins = area_channels(patch, _TAPER, bounds)
         self.spectra = transform(PERIOD, PERIOD).forward(channels)
+
+    def position_of(self, window: np.ndarray) -> Position:
+        """Return the position of a window's centre, held within the area."""
+        x, y, w, h, angle = self.window.tolist()
+        right, below = window[0] - x, window[1] - y
+        cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
+        across = (cos * right - sin * below) * self.grid.target[0] / w
+        down = (cos * below + sin * right) * self.grid.target[1] / h
+        return min(max(across, -PERIOD / 2), PERIOD / 2), min(max(down, -PERIOD / 2), PERIOD / 2)
 
     def window_at(self, at: Position) -> np.ndarray:
         """Return the area's window, moved to a position."""

@@ -14,6 +14,8 @@ N_ORIENTATIONS = 12
 N_COLOURS = 6
 N_CHANNELS = N_ORIENTATIONS + N_COLOURS
 N_COLOUR_BINS = 16**3
+# The colour bin of whatever lies outside the frame: pure magenta, which no camera sees.
+OUTSIDE = 0xF0F
 
 # The weight of the colours beside the gradients.
 _COLOUR_WEIGHT = 1.2
@@ -21,13 +23,21 @@ _COLOUR_WEIGHT = 1.2
 _ENERGY_FLOOR, _CLIP = 100.0, 0.2
 
 
-def cell_channels(patch: np.ndarray) -> np.ndarray:
-    """Return ``(N_CHANNELS, rows, columns)`` for a BGR patch of whole cells and a one-pixel border."""
-    rows, columns = patch.shape[0] // CELL, patch.shape[1] // CELL
-    channels = np.empty((N_CHANNELS, rows, columns), float32)
-    _normalise(_gradient_histograms(patch), channels)
-    _mean_colours(patch, _colour_table(), channels[N_ORIENTATIONS:])
-    return channels
+Bounds = tuple[int, int, int, int]
+
+
+def view_channels(patch: np.ndarray, level: np.ndarray, bounds: Bounds) -> np.ndarray:
+    """Return ``(N_CHANNELS, rows, columns)`` for a BGR patch of whole cells and a one-pixel border.
+
+    Cells beyond `bounds` (left, top, right, bottom) are outside the frame, and take the values `level`.
+    Otherwise its repeated edge would be learned as streaks.
+    """
+    return _view_channels(patch, _colour_table(), level, *bounds)
+
+
+def area_channels(patch: np.ndarray, taper: np.ndarray, bounds: Bounds) -> tuple[np.ndarray, ...]:
+    """Return the channels less their means and tapered, those means, and each half cell's colour bin."""
+    return _area_channels(patch, _colour_table(), taper, *bounds)
 
 
 @functools.cache
@@ -93,7 +103,7 @@ def _gradient_histograms(patch: np.ndarray) -> np.ndarray:
 @kernel
 def _normalise(histograms: np.ndarray, channels: np.ndarray) -> None:
     """Divide each cell by the energy of the four 2x2 blocks that hold it, clip, and add (Felzenszwalb)."""
-    _, rows, columns = channels.shape
+    rows, columns = channels.shape[1:]
     n_bins, half = N_ORIENTATIONS + 1, N_ORIENTATIONS // 2
     energy = np.empty((rows, columns), float32)
     for r in range(rows):
@@ -140,7 +150,7 @@ def _mean_colours(patch: np.ndarray, table: np.ndarray, channels: np.ndarray) ->
             left, bottom = _colour_index(patch, y + 3, x + 1, 5), _colour_index(patch, y + 4, x + 3, 5)
             for k in range(N_COLOURS):
                 total = table[top, k] + table[right, k] + table[left, k] + table[bottom, k]
-                channels[k, r, c] = float32(0.25) * total
+                channels[N_ORIENTATIONS + k, r, c] = float32(0.25) * total
 
 
 @kernel
@@ -152,3 +162,45 @@ def colour_bins(image: np.ndarray, step: int) -> np.ndarray:
         for x in range(bins.shape[1]):
             bins[y, x] = _colour_index(image, first + step * y, first + step * x, 4)
     return bins
+
+
+@kernel
+def _cell_channels(patch: np.ndarray, table: np.ndarray) -> np.ndarray:
+    channels = np.empty((N_CHANNELS, patch.shape[0] // CELL, patch.shape[1] // CELL), float32)
+    _normalise(_gradient_histograms(patch), channels)
+    _mean_colours(patch, table, channels)
+    return channels
+
+
+@kernel
+def _view_channels(
+    patch: np.ndarray, table: np.ndarray, level: np.ndarray, left: int, top: int, right: int, bottom: int
+) -> np.ndarray:
+    channels = _cell_channels(patch, table)
+    for r in range(channels.shape[1]):
+        for c in range(channels.shape[2]):
+            if not (left <= c < right and top <= r < bottom):
+                for k in range(N_CHANNELS):
+                    channels[k, r, c] = level[k, 0, 0]
+    return channels
+
+
+@kernel
+def _area_channels(
+    patch: np.ndarray, table: np.ndarray, taper: np.ndarray, left: int, top: int, right: int, bottom: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    channels, bins = _cell_channels(patch, table), colour_bins(patch, CELL // 2)
+    level, weights = np.empty((N_CHANNELS, 1, 1), float32), np.empty(taper.size, float32)
+    for r in range(len(bins)):
+        for c in range(len(bins)):
+            is_inside = left <= c // 2 < right and top <= r // 2 < bottom
+            weights[r // 2 * len(taper) + c // 2] = taper[r // 2, c // 2] if is_inside else 0
+            bins[r, c] = bins[r, c] if is_inside else OUTSIDE
+    for k in range(N_CHANNELS):
+        values, mean = channels[k].ravel(), float32(0)
+        for i in range(len(values)):
+            mean += values[i]
+        level[k, 0, 0] = mean = mean / float32(len(values))
+        for i in range(len(values)):
+            values[i] = (values[i] - mean) * weights[i]
+    return channels, level, bins

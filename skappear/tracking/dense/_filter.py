@@ -2,37 +2,33 @@
 
 import numpy as np
 
-from ._area import TARGET_CELLS, Area, Grid
+from ._area import Area, Grid
 from ._channels import N_CHANNELS
 from ._fourier import N_FREQUENCIES, PERIOD, centred, correlate, transform
 
 # The response is sampled at every half cell.
 RESPONSE_SIDE = 2 * PERIOD - 1
 
-# The width of the response's peak, in target sizes. A wider one forgives more deformation.
-_PEAK_WIDTH = 0.075
-# Noise as a share of the background's mean power, and its multiples at the box's edge and off the mask.
-_NOISE, _EDGE_NOISE, _UNMASKED_NOISE = 0.03, 4.0, 10.0
-_CORE_NOISE = 300.0
+# The multiples of the noise at the box's edge, off the mask, and at the edge under full caution.
+_EDGE_NOISE, _UNMASKED_NOISE, _CORE_NOISE = 4.0, 10.0, 300.0
 # Each channel's spectrum is drawn this far toward the mean of all, or a blank channel would count too much.
 _POOLING = 0.5
 
 
-class ContrastFilter:
+class CorrelationFilter:
     """Solves ``(Σ_b + noise) weights = view`` on the view's cells alone.
 
     Σ_b is stationary, so only its spectrum is stored, and multiplying by it takes two transforms. Cells
     that are far out, or coloured like the background, get more noise and so less weight: that keeps the
-    filter on a thin target. With `core_only` it heeds little but the middle of the box.
+    filter on a thin target. A wider peak forgives more deformation.
     """
 
-    def __init__(self, grid: Grid, core_only: bool = False) -> None:
+    def __init__(self, grid: Grid, peak_width: float, noise: float) -> None:
         self._columns, self._rows = grid.view
         across, down = grid.radii(*grid.view)
         self._edge_noise = 1 + _EDGE_NOISE * (across**2 + down**2) ** 2
-        if core_only:
-            self._edge_noise += _CORE_NOISE * (across**2 + down**4) ** 2
-        self._blur_down, self._blur_across = _blur(self._rows), _blur(self._columns)
+        self._noise, self._core_noise = noise, _CORE_NOISE * (across**2 + down**4) ** 2
+        self._blur_down, self._blur_across = _blur(self._rows, peak_width), _blur(self._columns, peak_width)
         self._power = np.zeros((N_CHANNELS, 1, N_FREQUENCIES), np.float32)
         self._spectra = np.zeros((N_CHANNELS, 2, N_FREQUENCIES), np.float32)
         self.weights = np.zeros((N_CHANNELS, self._rows, self._columns), np.float32)
@@ -44,14 +40,17 @@ class ContrastFilter:
         self._power *= 1 - rate
         self._power += rate * (1 - _POOLING) * power + rate * _POOLING / N_CHANNELS * power.sum(axis=0)
 
-    def solve(self, view: np.ndarray, mask: np.ndarray, n_steps: int) -> None:
+    def solve(self, view: np.ndarray, mask: np.ndarray, caution: float, n_steps: int) -> None:
         """Take preconditioned conjugate-gradient steps from the last weights toward those for `view`.
 
-        `mask` is 1 on cells that look like the target and 0 on those that do not.
+        `mask` is 1 on cells that look like the target and 0 on those that do not. With `caution`, from 0
+        to 1, it heeds little but the middle of the box.
         """
         fourier = transform(self._rows, self._columns)
-        level = _NOISE * float(self._power.sum()) / self._power.size + 1e-6
-        noise = level * self._edge_noise * (1 + _UNMASKED_NOISE * (1 - mask) ** 2)
+        level = self._noise * float(self._power.sum()) / self._power.size + 1e-6
+        noise = (
+            level * (self._edge_noise + caution * self._core_noise) * (1 + _UNMASKED_NOISE * (1 - mask) ** 2)
+        )
         whitener = 1 / (self._power + float(noise.sum()) / noise.size)
         wanted = self._blur_down @ view @ self._blur_across
         residual = wanted - fourier.inverse(self._power * self._spectra) - noise * self.weights
@@ -72,7 +71,7 @@ class ContrastFilter:
         return transform(RESPONSE_SIDE, RESPONSE_SIDE, 0.5).inverse(correlate(area.spectra, self._spectra))[0]
 
 
-def _blur(n: int) -> np.ndarray:
-    gaps = (centred(n)[:, None] - centred(n)) / (_PEAK_WIDTH * TARGET_CELLS)
+def _blur(n: int, width: float) -> np.ndarray:
+    gaps = (centred(n)[:, None] - centred(n)) / width
     # Cut off, since the far tail would be subnormal numbers, which are very slow to multiply.
     return np.where(np.abs(gaps) < 5, np.exp(-0.5 * gaps**2), 0).astype(np.float32)

@@ -9,8 +9,8 @@ from ...appearance import DynamicAppearanceModel
 
 # Seconds: the least that holds a gait, the most that is kept, and how long an occlusion must last before
 # the model is worth its few milliseconds.
-_LEAST, _MOST, _PATIENCE = 1.2, 2.0, 0.2
-_LEAST_VIEWS, _MOST_VIEWS = 16, 60
+_LEAST, _MOST, _PATIENCE = 1.2, 2.8, 0.3
+_LEAST_VIEWS, _MOST_VIEWS = 24, 70
 
 
 class Gait:
@@ -21,6 +21,7 @@ class Gait:
         self._views: deque[tuple[int, np.ndarray]] = deque()
         self._model: DynamicAppearanceModel | None = None
         self._mean = np.zeros(0)
+        self._expected = -math.inf, self._mean
 
     def learn(self, time: float, view: np.ndarray) -> None:
         index = round(time * self._frame_rate)
@@ -41,10 +42,11 @@ class Gait:
         if now - self._views[-1][0] < _PATIENCE * self._frame_rate:
             return 0.0
         if self._model is None:
-            rows = np.array([view.ravel() for _, view in self._views])
-            self._model = DynamicAppearanceModel().fit(
-                rows, times=[index - first for index, _ in self._views]
-            )
+            clear = list(self._views)[: -round(0.5 * self._frame_rate)]
+            rows = np.array([view.ravel() for _, view in clear])
+            self._model = DynamicAppearanceModel().fit(rows, times=[index - first for index, _ in clear])
             self._mean = rows.mean(axis=0)
-        expected, seen = self._model.predict([now - first])[0] - self._mean, view.ravel() - self._mean
-        return max(float(expected @ seen), 0.0) / math.sqrt((expected @ expected) * (seen @ seen) + 1e-9)
+        if self._expected[0] != time:
+            self._expected = time, self._model.predict([now - first])[0] - self._mean
+        expected, seen = self._expected[1], view.ravel() - self._mean
+        return float(expected @ seen) / math.sqrt((expected @ expected) * (seen @ seen) + 1e-9)

@@ -8,7 +8,6 @@ from ...manifold import OnlinePoseManifold
 from ._area import Grid
 
 _POSES, _COMPONENTS, _FORGETTING = 5, 3, 0.005
-_SIGNATURE_RATE = 0.015
 # A view waits this many seconds before it is learned. Otherwise an occluder would open a pose of its own
 # in the frames before the alarm, and from then on verify itself.
 _DELAY = 0.5
@@ -16,8 +15,8 @@ _DELAY = 0.5
 _FIRST_VIEWS = 4
 
 
-class Memory:
-    """A pose manifold of the target's views, and its mean colour signature."""
+class PoseMemory:
+    """A pose manifold of the target's views."""
 
     def __init__(self, grid: Grid, has_poses: bool) -> None:
         n_poses, n_components = (_POSES, _COMPONENTS) if has_poses else (1, 1)
@@ -25,24 +24,19 @@ class Memory:
         across, down = grid.radii(*grid.view)
         # Cells count less towards the box's edge, but never for nothing: `mean_view` divides by this.
         self._inside = np.sqrt(np.maximum(1.2 - across**2 - down**2, 0)) + 0.01
-        self._waiting: deque[tuple[float, np.ndarray, np.ndarray, float]] = deque()
+        self._waiting: deque[tuple[float, np.ndarray]] = deque()
         self._n_views = 0
-        self.signature = np.zeros(1, np.float32)
 
-    def learn(self, time: float, view: np.ndarray, signature: np.ndarray, weight: float) -> None:
+    def learn(self, time: float, view: np.ndarray) -> None:
         """Queue a view, and learn those that have waited long enough."""
         if self._waiting and time - self._waiting[-1][0] > _DELAY:
             self._waiting.clear()
-        self._waiting.append((time, view, signature, weight))
+        self._waiting.append((time, view))
         while self._waiting and (self._n_views < _FIRST_VIEWS or time - self._waiting[0][0] >= _DELAY):
-            _, view, signature, weight = self._waiting.popleft()
-            self.manifold.partial_fit(self._row(view))
+            self.manifold.partial_fit(self._row(self._waiting.popleft()[1]))
             self._n_views += 1
-            rate = max(_SIGNATURE_RATE * weight, 1 / self._n_views)
-            blend = self.signature + rate * (signature - self.signature)
-            self.signature = blend / np.linalg.norm(blend)
 
-    def likeness(self, view: np.ndarray, level: np.ndarray) -> float:
+    def explained(self, view: np.ndarray, level: np.ndarray) -> float:
         """Return the share of the view's departure from the background's `level` that a pose explains."""
         subspaces, plain = self.manifold.subspaces_, self._row(view - level)
         distances = subspaces.project(self._row(view), self.manifold.n_components_)[1][0]

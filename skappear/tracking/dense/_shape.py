@@ -1,75 +1,135 @@
-"""Follows the target's scale, aspect and angle, by trying each a step either way."""
+"""Corrects a found window's centre, scale, aspect and angle, by fitted shares of several estimates."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from .._parts import Scene
-from ._appearance import ContrastAppearance
+from ..._kernel import kernel
+from .._cues import Looks
+from .._parts import Prediction, Scene, Setup
+from ._appearance import ContrastAppearance, Observation
+from ._peaks import vertex
+from ._verification import Verdict
 
-
-class Probe(NamedTuple):
-    """A `step` in (log width, log height, degrees), the share of its best multiple to take, and how often."""
-
-    step: tuple[float, float, float]
-    gain: float
-    seconds: float
-
-
-_SCALE = Probe((0.05, 0.05, 0.0), 0.5, 0.07)
-_ASPECT = Probe((0.05, -0.05, 0.0), 0.25, 0.15)
-_ANGLE = Probe((0.0, 0.0, 8.0), 0.7, 0.07)
-# A target that was hidden may be any size by now.
-_RESCALE = Probe((0.05, 0.05, 0.0), 1.0, 0.0)
-# Each probe of the aspect also takes it this share of the way back to the first box's.
-_ASPECT_SPRING = 0.07
 _LEAST_SIDE = 4.0
-# Seconds by which the angle's probes are out of step with the scale's, to spread the work over the frames.
-_ANGLE_DELAY = 0.05
+# A probe's step in logs, and the seconds between probes of the scale; the aspect's are half as frequent.
+_STEP, _PROBE_SECONDS = 0.05, 0.07
+_PROBES = np.exp(
+    _STEP * np.array([[[0, 0, -1, -1, 0], [0, 0, 1, 1, 0]], [[0, 0, -1, 1, 0], [0, 0, 1, -1, 0]]])
+)
+# The seconds in which an angle that nothing bears out relaxes to zero.
+_UPRIGHT_SECONDS = 4.0
 
 
-def vertex(before: float, middle: float, after: float) -> float:
-    """Return where, from -1 to 1, the parabola through three scores is highest."""
-    curvature = max(2 * middle - before - after, 1e-9)
-    return min(max((after - before) / (2 * curvature), -1.0), 1.0)
+class Estimates(NamedTuple):
+    """The regressions' inputs: `Shift` for each axis, and `Stretch` for scale and aspect, times `Gates`."""
+
+    shift: np.ndarray
+    stretch: np.ndarray
 
 
 class Shaper:
-    """Runs each probe as it falls due. People stay upright, so their angle is not probed."""
+    """Gathers the estimates, and applies the association's regressions."""
 
-    def __init__(self, scene: Scene, window: np.ndarray, turns: bool) -> None:
-        self._aspect = window[2] / window[3]
-        self._least = np.minimum(window[2:4], _LEAST_SIDE)
-        self._most = np.maximum(window[2:4], scene.image.shape[1::-1])
-        self._probes = [_SCALE, _ASPECT, _ANGLE] if turns else [_SCALE, _ASPECT]
-        self._due = [scene.time + _ANGLE_DELAY * (probe == _ANGLE) for probe in self._probes]
+    def __init__(self, window: np.ndarray, setup: Setup) -> None:
+        self._setup, self._aspect = setup, window[2] / window[3]
+        self._least = np.minimum(window[2:4], _LEAST_SIDE).tolist()
+        self._period = math.ceil(_PROBE_SECONDS * setup.frame_rate)
 
-    def refine(
-        self, scene: Scene, appearance: ContrastAppearance, window: np.ndarray, middle: float, is_new: bool
-    ) -> np.ndarray:
-        """Return `window`, whose snugness is `middle`, in a better shape; `is_new` if it is a fresh find."""
-        change = np.zeros(3)
-        for probe in [_RESCALE] if is_new else self._take_due(scene.time):
-            step = np.array(probe.step)
-            less, more = (
-                appearance.snugness(appearance.see(scene, _changed(window, way))) for way in (-step, step)
-            )
-            change += probe.gain * vertex(less, middle, more) * step
-            if probe == _ASPECT:
-                pull = _ASPECT_SPRING * math.log(window[2] / window[3] / self._aspect)
-                change[:2] -= pull / 2, -pull / 2
-        shaped = _changed(window, change)
-        shaped[2:4] = np.minimum(np.maximum(shaped[2:4], self._least), self._most)
-        return shaped
+    def probe(self, scene: Scene, appearance: ContrastAppearance, seen: Observation) -> np.ndarray:
+        """Return the changes of scale and of aspect that the filter asks for, where they are due."""
+        steps, frame = np.zeros(2), round(scene.time * self._setup.frame_rate)
+        for index, is_due in enumerate([frame % self._period == 0, frame % (2 * self._period) == 1]):
+            if is_due:
+                less, more = appearance.score(scene, seen.window * _PROBES[index]).tolist()
+                steps[index] = _STEP * vertex(less, seen.measures[0], more)
+        return steps
 
-    def _take_due(self, time: float) -> list[Probe]:
-        due = [index for index, when in enumerate(self._due) if when <= time]
-        for index in due:
-            self._due[index] = time + self._probes[index].seconds
-        return [self._probes[index] for index in due]
+    def correct(
+        self,
+        scene: Scene,
+        seen: Observation,
+        looks: Looks,
+        probes: np.ndarray,
+        verdict: Verdict,
+        forecast: Prediction,
+    ) -> tuple[np.ndarray, np.ndarray, Estimates]:
+        """Return the window to go on from, the one to report, and what that one was corrected by.
+
+        The regressions take out as much error as they can at once. Fed back, they would count the same
+        evidence in every frame and drift, so the loop has a few searched gains instead.
+        """
+        setup, (x, y, w, h, angle) = self._setup, seen.window.tolist()
+        parts, gains, said = (
+            setup.association.parts,
+            setup.association.settings,
+            verdict.evidence(seen.window),
+        )
+        rigid = min(max(2.5 * looks.rigidity, 0.0), 1.0)
+        mismatch, contrast = min(max(-looks.match, 0.0), 1.0), min(max(2 * looks.contrast - 0.3, 0.0), 1.0)
+        gates = np.array([rigid, 1 - rigid, mismatch, contrast, max(looks.verified, 0)])
+        lag, spring = (forecast.window[:2] - (x, y)) / (w, h), math.tanh(math.log(self._aspect * h / w)) / 2
+        shift, stretch = _estimates(lag, seen.misalignment, seen.bands, said, probes, spring, gates)
+        fitted = (
+            *parts[setup.part("shift")](shift),
+            *parts[setup.part("scale")](stretch[:1]),
+            *parts[setup.part("aspect")](stretch[1:]),
+        )
+
+        # A view that is still like the first needs no verifier to shape it.
+        heed = 1 - gains.rigid_share * rigid
+        (right, down), _, (wider, taller), _, bias = (heed * said.T).tolist()
+        wider, taller = wider - gains.calibration * bias[0], taller - gains.calibration * bias[1]
+        scale = gains.scale_gain * probes[0] + gains.verifier_size * (wider + taller) / 2
+        aspect = (
+            gains.aspect_gain * probes[1] + gains.verifier_size * (wider - taller) / 2 + gains.spring * spring
+        )
+        steps = gains.verifier_shift * right, gains.verifier_shift * down, scale, aspect
+
+        # People stay upright.
+        angle = (
+            0.0 if setup.target == "person" else angle + math.degrees(gains.turn_gain * seen.misalignment[4])
+        )
+        angle = math.remainder(angle, 360) * math.exp(-1 / setup.frame_rate / _UPRIGHT_SECONDS)
+        window, shown = (self._moved(scene, (x, y, w, h, angle), each) for each in (steps, fitted))
+        return window, shown, Estimates(shift, stretch)
+
+    def _moved(self, scene: Scene, window: tuple[float, ...], steps: tuple[float, ...]) -> np.ndarray:
+        (x, y, w, h, angle), (right, down, scale, aspect) = window, map(math.tanh, steps)
+        most = 2 * max(scene.image.shape)
+        width = min(max(w * math.exp(scale + aspect), self._least[0]), most)
+        height = min(max(h * math.exp(scale - aspect), self._least[1]), most)
+        return np.array([x + right * w, y + down * h, width, height, angle])
 
 
-def _changed(window: np.ndarray, change: np.ndarray) -> np.ndarray:
-    (x, y, w, h, angle), (wider, taller, turn) = window.tolist(), change.tolist()
-    return np.array([x, y, w * math.exp(wider), h * math.exp(taller), math.remainder(angle + turn, 360)])
+@kernel
+def _estimates(
+    lag: np.ndarray,
+    steps: np.ndarray,
+    bands: np.ndarray,
+    verdict: np.ndarray,
+    probes: np.ndarray,
+    spring: float,
+    gates: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    n = len(gates)
+    shift, stretch = np.empty((2, 5 * n)), np.zeros((2, 8 * n))
+    for axis in range(2):
+        said, near, far = verdict[axis], bands[axis, :4], bands[axis, 4:]
+        colour = (far[1] + far[2] - near[1] - near[2]) / 8
+        shifts = said[0], said[1], math.tanh(4 * lag[axis]) / 4, steps[axis], colour
+        inner, outer = (far[1] + near[1]) / 8, (far[2] + near[2]) / 8
+        sides = 0.0, steps[2 + axis], inner, outer, said[2], said[3], said[3] - said[4], 0.0
+        for i in range(5 * n):
+            shift[axis, i] = shifts[i // n] * gates[i % n]
+        for i in range(8 * n):
+            stretch[0, i] += sides[i // n] * gates[i % n] / 2
+            stretch[1, i] += sides[i // n] * gates[i % n] * (0.5 - axis)
+    for i in range(n):
+        stretch[0, i], stretch[1, i], stretch[1, 7 * n + i] = (
+            probes[0] * gates[i],
+            probes[1] * gates[i],
+            spring * gates[i],
+        )
+    return shift, stretch

@@ -45,15 +45,12 @@ class FigureCutter:
     def __init__(self, scene: Scene, memory: int) -> None:
         self._memory = memory  # in frames
         self._waiting: deque[tuple[int, np.ndarray, np.ndarray]] = deque()
-        height, width = scene.image.shape[:2]
-        self._scale = min(_BACKGROUND_SIDE / max(height, width), 1.0)
-        self._size = max(round(width * self._scale), 1), max(round(height * self._scale), 1)
         self._forget_background(scene)
 
     def add(self, scene: Scene, window: np.ndarray, index: int, shape: np.ndarray) -> dict[int, np.ndarray]:
         """Take frame `index`, and return by index the images now ready: YCbCr 4:2:0 above a silhouette."""
         ready = {}
-        if np.abs(scene.camera - self._camera).max() * self._scale > 1:
+        if scene.resized or not scene.is_still:
             ready = self._release(shape, patience=0)
             self._forget_background(scene)
         image = to_bgr(cv2.resize(scene.image, self._size))
@@ -64,7 +61,9 @@ class FigureCutter:
         return ready | self._release(shape, self._memory // 2)
 
     def _forget_background(self, scene: Scene) -> None:
-        self._camera = scene.camera
+        height, width = scene.image.shape[:2]
+        self._scale = min(_BACKGROUND_SIDE / max(height, width), 1.0)
+        self._size = max(round(width * self._scale), 1), max(round(height * self._scale), 1)
         self._background = np.zeros((*self._size[::-1], 3), np.float32)
         self._known = np.zeros(self._size[::-1], np.uint8)
 

@@ -7,17 +7,17 @@ whether it is in front. Striped colour histograms, which hardly change with pose
 import math
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
-from ..geometry import crop, to_bgr
-from ._colour_kernels import blend, describe, peak, slide
-from ._parts import Appearance, Match, Prediction, Scene, Setup
+from ...geometry import crop, to_bgr
+from .._parts import Appearance, Match, Prediction, Scene, Setup
+from ._kernels import blend, describe, peak, slide
 
 _COLUMNS, _ROWS = 14, 25
 _FLANK = _COLUMNS // 2
 # Time constants of learning.
 _TEMPLATE_SECONDS = 0.3
 _WEIGHT_SECONDS = 1.0
-_SIGNATURE_SECONDS = 8.0
 # The similarity expected of a target's next frame, until it is measured.
 _FIRST_SIMILARITY = 0.8
 # The share of its usual similarity at which a target counts as half visible.
@@ -26,8 +26,6 @@ _HALF_VISIBLE = 0.62
 _SEARCH_REACH, _MIN_MARGIN = 2.5, 4
 # The log-likelihood of a perfect match over a window with nothing in common.
 _LIKELIHOOD_RANGE = 25.0
-# The weight of a returning target's few new views beside its old signature.
-_RETURN_WEIGHT = 0.3
 _COLUMN_CENTRES = (np.arange(_COLUMNS) + 0.5) / _COLUMNS - 0.5
 
 
@@ -43,19 +41,14 @@ def signature_and_offset(image: np.ndarray, window: np.ndarray) -> tuple[np.ndar
     return signature, float(window[2] * (profile @ _COLUMN_CENTRES) / profile.sum())
 
 
-class ColourAppearance:
-    """A colour template whose cells are weighted by how unlike the background they are.
-
-    Attributes
-    ----------
-    signature : the mean `colour_signature` of the views learned, of unit length.
-    """
+class ColourAppearance(BaseEstimator):
+    """A colour template whose cells are weighted by how unlike the background they are."""
 
     pose = None
 
     def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
         patch = _patch(scene.image, window, _FLANK, 0)
-        self.signature, self.weights = describe(patch, _FLANK)
+        self.weights = describe(patch, _FLANK)[1]
         self.template = patch[:, _FLANK:-_FLANK].astype(np.float32)
         self._usual, self._n_views, self._step = _FIRST_SIMILARITY, 1, 1 / setup.frame_rate
 
@@ -68,13 +61,11 @@ class ColourAppearance:
 
     def learn(self, scene: Scene, window: np.ndarray) -> None:
         patch = _patch(scene.image, window, _FLANK, 0)
-        signature, weights = describe(patch, _FLANK)
+        weights = describe(patch, _FLANK)[1]
         self._n_views += 1
         quickly, steadily = self._rate(_TEMPLATE_SECONDS), self._rate(_WEIGHT_SECONDS)
         similarity = blend(patch, weights, self.template, self.weights, quickly, steadily)
         self._usual += steadily * (similarity - self._usual)
-        self.signature += self._rate(_SIGNATURE_SECONDS) * (signature - self.signature)
-        self.signature /= math.sqrt(self.signature @ self.signature)
 
     def similarity(self, scene: Scene, window: np.ndarray, within: np.ndarray | None = None) -> float:
         """Return the mean colour similarity, 0 to 1, of `window`, or of its part `within` another window."""
@@ -90,12 +81,6 @@ class ColourAppearance:
         part = _cells(window, other, 1, _ROWS), _cells(window, other, 0, _COLUMNS)
         return float(self.weights[part].sum() / self.weights.sum())
 
-    def absorb(self, earlier: "ColourAppearance") -> None:
-        """Take in the signature that was learned of the same target before."""
-        self.signature = earlier.signature + _RETURN_WEIGHT * self.signature
-        self.signature /= math.sqrt(self.signature @ self.signature)
-        self._n_views += earlier._n_views
-
     def to_confidence(self, similarity: float) -> float:
         """Turn a similarity into a confidence, by how alike this target's frames usually are."""
         margin = (similarity / max(self._usual, 0.1) - _HALF_VISIBLE) / (1 - _HALF_VISIBLE)
@@ -105,7 +90,7 @@ class ColourAppearance:
         return max(1 - math.exp(-self._step / seconds), 1 / self._n_views)
 
 
-class ColourSearch:
+class ColourSearch(BaseEstimator):
     """Tries every shift of a `ColourAppearance` near the prediction, at one size."""
 
     def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:

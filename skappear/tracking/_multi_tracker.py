@@ -1,24 +1,26 @@
 """The estimator that follows everyone in a scene."""
 
 import copy
+import os
 from collections.abc import Callable
 from numbers import Integral
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
-from ..._threads import one_blas_thread
-from ..._validation import check_not_negative
-from .._camera import Camera
-from .._parts import make_setup
-from .._target import Track
-from ._crowd import Crowd
-from ._detections import as_detections
+from .._threads import one_blas_thread
+from .._validation import check_not_negative
+from ..detection import as_detections
+from ..results import Track
+from ._association import Association
+from ._engine import Engine
+from ._parts import make_setup
+from ._scene import Camera
 
-Detector = Callable[[np.ndarray], ArrayLike]
+Detector = Callable[[np.ndarray], Any]
 
 
 class MultiTargetTracker(BaseEstimator):
@@ -50,6 +52,8 @@ class MultiTargetTracker(BaseEstimator):
         min_score: float = 0.5,
         lost_after: float = 3.0,
         memory: float = 10.0,
+        box_format: str = "xywh",
+        association: str | os.PathLike[str] | Association = "default",
     ) -> None:
         self.target = target
         self.detector = detector
@@ -58,6 +62,8 @@ class MultiTargetTracker(BaseEstimator):
         self.min_score = min_score
         self.lost_after = lost_after
         self.memory = memory
+        self.box_format = box_format
+        self.association = association
 
     @one_blas_thread
     def fit(
@@ -93,23 +99,27 @@ class MultiTargetTracker(BaseEstimator):
         return list(self.tracks_)
 
     def _start(self) -> None:
-        setup = make_setup(self.target, self.frame_rate, 0)
+        setup = make_setup(self.target, self.frame_rate, 0, self.association)
         check_scalar(self.detect_every, "detect_every", Integral, min_val=1)
         for name in ("min_score", "lost_after", "memory"):
             check_not_negative(getattr(self, name), name)
         self._detect = _make_detector(self.detector, setup.frame_rate / self.detect_every)
         self._camera = Camera(setup.frame_rate)
-        self._crowd = Crowd(setup, self.min_score, self.lost_after, max(self.memory, self.lost_after))
+        self.engine_ = Engine(setup, self.lost_after, self.min_score, max(self.memory, self.lost_after))
         self._n_frames = 0
 
     def _follow(self, frame: np.ndarray, detections: ArrayLike | None, time: float | None) -> None:
         # The camera is kept only once the detections prove sound.
         camera = copy.copy(self._camera)
-        scene = camera.see(frame, time)
+        scene = camera.see(frame, time, self.engine_.windows)
         if detections is None and self._detect is not None and self._n_frames % self.detect_every == 0:
             detections = self._detect(scene.image)
-        checked = None if detections is None else as_detections(detections)
-        self.tracks_ = self._crowd.step(scene, checked)
+        checked = (
+            None if detections is None else as_detections(detections, self.box_format, scene.image.shape)
+        )
+        engine = self.engine_
+        engine.step(scene, lambda scene: None if checked is None else engine.detector.read(scene, checked))
+        self.scene_, self.tracks_ = scene, [track for track in engine.tracks() if track.status != "lost"]
         self._camera = camera
         self._n_frames += 1
 
@@ -117,7 +127,7 @@ class MultiTargetTracker(BaseEstimator):
 def _make_detector(detector: str | Detector | None, frame_rate: float) -> Detector | None:
     if detector is None or callable(detector):
         return detector
-    from ...detection import FaceDetector, MotionDetector
+    from ..detection import FaceDetector, MotionDetector
 
     if detector == "faces":
         return FaceDetector()

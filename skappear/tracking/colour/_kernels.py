@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._kernel import kernel
+from ..._kernel import kernel
 
 _STRIPES = 5
 _LUMA_BINS, _CHROMA_BINS = 8, 5

@@ -1,0 +1,1 @@
+"""Fit an `Association` to annotated footage."""

@@ -1,0 +1,127 @@
+"""Fits an association by rounds of tracking and refitting, and searches its settings, for each fold."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy.linalg import hadamard
+
+from skappear.tracking import Association, Settings
+
+from ._episodes import Episode, Outcome
+from ._models import fit_parts
+
+log = logging.getLogger(__name__)
+
+# By the fold that each was fitted without; None is the fit on everything.
+Associations = dict[int | None, Association]
+
+
+class Step(NamedTuple):
+    """How far a setting is tried each way: by this `size`, or by this factor if it `multiplies`."""
+
+    size: float
+    multiplies: bool = False
+
+    def apply(self, value: float, times: float) -> float:
+        return round(value * self.size**times if self.multiplies else value + self.size * times, 4)
+
+
+class Plan(NamedTuple):
+    """What to fit one half of an association on.
+
+    The settings in `steps` are searched on the episodes whose group is in `objective`, which gives each such
+    group's gain from an episode's scores.
+    """
+
+    episodes: Sequence[Episode]
+    steps: Mapping[str, Step]
+    objective: Mapping[str, Callable[[Mapping[str, float]], float]]
+
+
+def fit_association(plan: Plan, start: Associations, schedule: str, prior: float = 0.0) -> Associations:
+    """Return `start` refitted by a `schedule` of letters.
+
+    ``g`` tracks with the truth as a guide and refits, ``r`` does so unguided, and ``s`` searches settings.
+    Each refit is on all rounds so far (DAgger), so the model learns from its own mistakes. An episode is
+    tracked by the association that leaves its fold out. `prior` is the share of each answer from `start`.
+    """
+    current, rounds = start, list[tuple[Episode, Outcome]]()
+    for letter in schedule:
+        if letter == "s":
+            current = _search(plan, current)
+            continue
+        outcomes = _play(plan.episodes, current, guidance=6.0 if letter == "g" else 0.0)
+        _report("Guided" if letter == "g" else "Unguided", plan.episodes, outcomes)
+        rounds += zip(plan.episodes, outcomes, strict=True)
+        fitted = Parallel()(
+            delayed(fit_parts)([o.samples for e, o in rounds if _is_in(e, fold)], start[fold], prior)
+            for fold in current
+        )
+        current = {
+            fold: Association(new.parts, current[fold].settings)
+            for fold, new in zip(current, fitted, strict=True)
+        }
+    return current
+
+
+def _search(plan: Plan, current: Associations) -> Associations:
+    """Try every setting a step up and down at once, by a Plackett-Burman design, and take the clear gains.
+
+    Every run informs every setting, so this tells far smaller effects from noise than trying each in turn.
+    """
+    episodes = [each for each in plan.episodes if each.group in plan.objective]
+    design = hadamard(2 ** len(plan.steps).bit_length())[:, 1 : len(plan.steps) + 1]
+    gains = []
+    for row in design:
+        trial = {fold: _stepped(each, plan.steps, row) for fold, each in current.items()}
+        outcomes = _play(episodes, trial, keep_samples=False)
+        gains.append([plan.objective[e.group](o.scores) for e, o in zip(episodes, outcomes, strict=True)])
+    effects = design.T @ np.array(gains) / len(design)
+    searched = {}
+    for fold, association in current.items():
+        own = effects[:, [_is_in(each, fold) for each in episodes]]
+        strength = own.sum(axis=1) / (np.sqrt((own**2).sum(axis=1)) + 1e-12)
+        # Shrunk towards no change: an effect of one standard error moves nothing.
+        searched[fold] = _stepped(
+            association, plan.steps, np.sign(strength) * np.clip(np.abs(strength) - 1, 0, 1)
+        )
+        log.info(
+            "Without fold %s, in standard errors: %s",
+            fold,
+            dict(zip(plan.steps, strength.round(1).tolist(), strict=True)),
+        )
+    return searched
+
+
+def _stepped(association: Association, steps: Mapping[str, Step], times: np.ndarray) -> Association:
+    settings: Settings = association.settings
+    values = {
+        name: step.apply(getattr(settings, name), n)
+        for (name, step), n in zip(steps.items(), times.tolist(), strict=True)
+    }
+    return Association(association.parts, replace(settings, **values))
+
+
+def _is_in(episode: Episode, left_out: int | None) -> bool:
+    return left_out is None or episode.case.fold != left_out
+
+
+def _play(
+    episodes: Sequence[Episode], associations: Associations, guidance: float = 0.0, keep_samples: bool = True
+) -> list[Outcome]:
+    return Parallel(batch_size=1)(
+        delayed(each.play)(associations.get(each.case.fold, associations[None]), guidance, keep_samples)
+        for each in episodes
+    )
+
+
+def _report(title: str, episodes: Sequence[Episode], outcomes: Sequence[Outcome]) -> None:
+    groups = defaultdict(list)
+    for episode, outcome in zip(episodes, outcomes, strict=True):
+        groups[episode.group].append(outcome.scores[episode.task.headline or ""])
+    log.info("%s: %s", title, "; ".join(f"{group} {np.mean(scores):.3g}" for group, scores in groups.items()))

@@ -1,0 +1,70 @@
+"""What the pinned tracklets' half of an association is fitted on."""
+
+from collections.abc import Mapping, Sequence
+
+from skappear.datasets import Clip, Crowd, make_crossing, make_moving_target
+
+from ..tasks import LongOcclusion, Pursuit, Tracking, Twins
+from ..tasks._many_people import as_crowd
+from ..tasks._pursuits import as_clip, from_first_box
+from ._episodes import Episode
+from ._fitting import Plan, Step
+
+_STEPS = {
+    "follow_odds": Step(0.6),
+    "return_odds": Step(0.6),
+    "sure_odds": Step(0.8),
+    "stubbornness": Step(1.8, True),
+    "view_seconds": Step(1.5, True),
+    "colour_seconds": Step(1.8, True),
+    "manifold_share": Step(1.4, True),
+    "colour_weight": Step(1.5, True),
+    "caution": Step(1.8, True),
+    "peak_width": Step(1.2, True),
+    "scale_gain": Step(1.4, True),
+    "aspect_gain": Step(1.8, True),
+    "spring": Step(2.0, True),
+    "verifier_shift": Step(1.6, True),
+    "verifier_size": Step(1.6, True),
+}
+# So much of a clip, and of a walk to a pillar, is used: more of the same teaches little.
+_MAX_FRAMES, _PILLAR_SECONDS = 400, 9
+
+
+def one_target_plan(
+    clips: Mapping[str, Clip], crowds: Mapping[str, Crowd], verifiers: Sequence[str | None]
+) -> Plan:
+    """Return episodes of the footage as it is, behind painted pillars each way, and of generated scenes."""
+    everything = {**clips, **crowds}
+    generated = {
+        **Tracking().generate(),
+        "removed": as_clip(make_moving_target(90, pillar=(120, 200)), "object"),
+        **{f"crossing-{seed}": as_crowd(make_crossing(3, random_state=seed)) for seed in (11, 12)},
+    }
+    twins = Twins(n_pairs=1, random_state=1)
+    groups = {
+        "tracking": (Tracking(), clips or everything),
+        "pillars": (LongOcclusion(texture=1), everything),
+        "backwards": (LongOcclusion(reverse=True, texture=2), everything),
+        "crowds": (Tracking(), crowds if clips else {}),
+        "generated": (Tracking(), generated),
+        "twins": (twins, twins.generate()),
+    }
+    episodes = [
+        Episode(group, task, _shortened(group, case), {"verifier": verifier})
+        for group, (task, dataset) in groups.items()
+        for case in task.all_cases(dataset)
+        for verifier in verifiers
+    ]
+    objective = {
+        "tracking": lambda scores: scores["AUC"],
+        "pillars": lambda scores: 0.2 * scores["recovered"],
+    }
+    return Plan(sorted(episodes, key=lambda each: -each.case.size), _STEPS, objective)
+
+
+def _shortened(group: str, case: Pursuit) -> Pursuit:
+    """Keep the start of a clip, and the end of a walk to a pillar."""
+    if group not in ("pillars", "backwards"):
+        return case[:_MAX_FRAMES]
+    return from_first_box(case[-round(_PILLAR_SECONDS * case.footage.frame_rate) :])

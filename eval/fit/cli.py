@@ -1,0 +1,115 @@
+"""``skappear-fit``."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from joblib import parallel_config
+
+from skappear.datasets import load_mot, load_otb
+from skappear.io import check_outputs, staged
+from skappear.tracking import Association
+
+from ._fitting import Associations, Plan, fit_association
+from ._many_targets import many_targets_plan
+from ._models import unfitted
+from ._one_target import one_target_plan
+
+_SHIPPED_DETECTIONS = (("det_frcnn.txt", ["mot"]), ("det_yolov8n.txt", ["mot", "mot-wide"]))
+# On a user's footage, the shipped weights give this share of each answer, which keeps a few clips from
+# undoing what many taught.
+_PRIOR = 0.5
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+Jobs = Annotated[int, typer.Option(metavar="N", help="Worker processes; -1 is one for each core.")]
+
+
+@app.command()
+def own(
+    output: Annotated[
+        Path, typer.Argument(help="The JSON file to write, for association= or --association.")
+    ],
+    otb: Annotated[Path | None, typer.Option(help="Clips of one target each, in the OTB layout.")] = None,
+    mot: Annotated[
+        Path | None, typer.Option(help="Crowds with detections, in the MOTChallenge layout.")
+    ] = None,
+    detections: Annotated[str, typer.Option(help="The file in each crowd's det/.")] = "det.txt",
+    verifier: Annotated[
+        Literal["nanotrack", "none"], typer.Option(help="The one that you will use.")
+    ] = "nanotrack",
+    search: Annotated[
+        bool, typer.Option(help="Search the settings too, which takes five times as long.")
+    ] = True,
+    jobs: Jobs = -1,
+) -> None:
+    """Adapt the shipped association to your own annotated footage."""
+    if otb is None and mot is None:
+        raise ValueError("Name your footage with --otb, --mot or both.")
+    if output.suffix.lower() != ".json":
+        raise ValueError(f"The association is written as JSON, so {output} must end in .json.")
+    check_outputs([output], inputs=[])
+    plans = [one_target_plan(load_otb(otb), {}, [None if verifier == "none" else verifier])] if otb else []
+    plans += [many_targets_plan([load_mot(mot, detections=detections)])] if mot else []
+    fitted: Associations = {None: Association.load("default")}
+    with parallel_config(n_jobs=jobs):
+        for plan in plans:
+            fitted = fit_association(plan, fitted, "rsr" if search else "rr", _PRIOR)
+    with staged(output) as path:
+        fitted[None].save(path)
+
+
+@app.command()
+def shipped(
+    folder: Annotated[
+        Path, typer.Argument(help="Where to write default.json and fold-0.json to fold-3.json.")
+    ],
+    only: Annotated[
+        Literal["one", "many"] | None, typer.Option(help="Refit this half, and keep the folder's other one.")
+    ] = None,
+    schedule: Annotated[str, typer.Option(help="g: a guided round; r: a round; s: a search.")] = "grrsr",
+    jobs: Jobs = -1,
+) -> None:
+    """Fit the shipped associations from nothing, on the data sets in SKAPPEAR_DATA."""
+    paths = {
+        fold: folder / ("default.json" if fold is None else f"fold-{fold}.json") for fold in (None, *range(4))
+    }
+    plans = {}
+    if only != "many":
+        clips, crowds = (
+            load_otb(sets=["sot", "sot-wide"]),
+            load_mot(sets=["mot", "mot-wide"], detections=None),
+        )
+        plans["one"] = one_target_plan(clips, crowds, ["nanotrack", None])
+    if only != "one":
+        plans["many"] = many_targets_plan(
+            [load_mot(sets=sets, detections=name) for name, sets in _SHIPPED_DETECTIONS]
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    for half, plan in plans.items():
+        with parallel_config(n_jobs=jobs):
+            fitted = fit_association(plan, dict.fromkeys(paths, unfitted()), schedule)
+        for fold, path in paths.items():
+            kept = Association.load(path) if path.exists() else unfitted()
+            _merged(fitted[fold], kept, half == "many", plan).save(path)
+
+
+def _merged(new: Association, kept: Association, is_ordinary: bool, plan: Plan) -> Association:
+    parts = {
+        name: (new if (name in ("detection", "carry")) == is_ordinary else kept).parts[name]
+        for name in new.parts
+    }
+    return Association(
+        parts, replace(kept.settings, **{name: getattr(new.settings, name) for name in plan.steps})
+    )
+
+
+def main() -> None:
+    """Run the command. Bad input ends in one line on standard error."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("skappear").setLevel(logging.INFO)
+    try:
+        app(prog_name="skappear-fit")
+    except (OSError, ValueError) as error:
+        raise SystemExit(f"Error: {error}") from None

@@ -1,0 +1,110 @@
+"""NanoTrack v2 (Chu), a Siamese network that finds a template in a search image and regresses its box."""
+
+import math
+from typing import Self
+
+import cv2
+import numpy as np
+
+from .._kernel import kernel
+from ..geometry import box_to_window, crop, to_bgr
+from ._runtime import OnnxRuntimeNetwork, OpenCVNetwork
+
+_TEMPLATE_SIDE, _SEARCH_SIDE, _STRIDE = 127, 255, 16
+# At most so many boxes are proposed, each above this score, and overlapping no better one by more than this.
+_MAX_BOXES, _LEAST_SCORE, _SAME_BOX = 4, 0.1, 0.3
+# A box that is just like the one asked about ranks this much higher.
+_STEADINESS = 0.3
+
+
+class NanoTrack:
+    """A verifier for `ManifoldTracker`. Unlike ``cv2.TrackerNano``, it can be told where to look."""
+
+    def __init__(self) -> None:
+        self._backbone, self._head = (
+            OnnxRuntimeNetwork("nanotrack-backbone"),
+            OnnxRuntimeNetwork("nanotrack-head"),
+        )
+        # The file's input has the search image's shape, which only OpenCV lets go of.
+        self._template_backbone = OpenCVNetwork("nanotrack-backbone")
+
+    def load(self) -> Self:
+        """Load the weights now, raising `MissingWeightsError` if there are none."""
+        for network in (self._backbone, self._head, self._template_backbone):
+            network.load()
+        return self
+
+    def start(self, image: np.ndarray, box: np.ndarray) -> None:
+        """Take the template from `box`."""
+        self._template = self._template_backbone(input=_planes(image, box, _TEMPLATE_SIDE))[0].copy()
+
+    def propose(self, image: np.ndarray, box: np.ndarray) -> np.ndarray:
+        """Return rows of x, y, w, h and score, within about two sizes of `box`."""
+        features = self._backbone(input=_planes(image, box, _SEARCH_SIDE))[0]
+        logits, edges = self._head(input1=self._template, input2=features)
+        return _decode(logits[0], edges[0], np.asarray(box, float), _context(box) / _TEMPLATE_SIDE)
+
+
+def _context(box: np.ndarray) -> float:
+    """Return the template's side in the frame."""
+    margin = (box[2] + box[3]) / 2
+    return math.sqrt((box[2] + margin) * (box[3] + margin))
+
+
+def _planes(image: np.ndarray, box: np.ndarray, side: int) -> np.ndarray:
+    """Return the network's input round `box`. As in its training, a flat colour lies beyond the frame."""
+    (x, y), pixel = box_to_window(box)[:2].tolist(), _context(box) / _TEMPLATE_SIDE
+    patch = to_bgr(crop(image, (x, y, side * pixel, side * pixel, 0), (side, side), max_samples=1))
+    left, top, right, bottom = (
+        max(round(side / 2 + offset / pixel), 0)
+        for offset in (-x, -y, image.shape[1] - x, image.shape[0] - y)
+    )
+    return _to_planes(patch, left, top, right, bottom, np.array(cv2.mean(patch[::16, ::16]), np.float32))
+
+
+@kernel
+def _to_planes(
+    patch: np.ndarray, left: int, top: int, right: int, bottom: int, fill: np.ndarray
+) -> np.ndarray:
+    side = len(patch)
+    planes = np.empty((1, 3, side, side), np.float32)
+    for y in range(side):
+        row, (blue, green, red) = patch[y].ravel(), (planes[0, 0, y], planes[0, 1, y], planes[0, 2, y])
+        for x in range(side):
+            blue[x], green[x], red[x] = row[3 * x], row[3 * x + 1], row[3 * x + 2]
+        for x in range(side):
+            if not (left <= x < right and top <= y < bottom):
+                blue[x], green[x], red[x] = fill[0], fill[1], fill[2]
+    return planes
+
+
+@kernel
+def _overlap(a: np.ndarray, b: np.ndarray) -> float:
+    across = max(min(a[0] + a[2], b[0] + b[2]) - max(a[0], b[0]), 0)
+    down = max(min(a[1] + a[3], b[1] + b[3]) - max(a[1], b[1]), 0)
+    return across * down / (a[2] * a[3] + b[2] * b[3] - across * down)
+
+
+@kernel
+def _decode(logits: np.ndarray, edges: np.ndarray, box: np.ndarray, pixel: float) -> np.ndarray:
+    """Return the best boxes of the head's grid, by non-maximum suppression."""
+    side = logits.shape[1]
+    rows, ranks = np.empty((side * side, 5)), np.empty(side * side)
+    for i in range(len(rows)):
+        row, column = divmod(i, side)
+        left, top, right, bottom = edges[:, row, column]
+        rows[i, 0] = box[0] + box[2] / 2 + (_STRIDE * (column - side // 2) - left) * pixel
+        rows[i, 1] = box[1] + box[3] / 2 + (_STRIDE * (row - side // 2) - top) * pixel
+        rows[i, 2], rows[i, 3] = (left + right) * pixel, (top + bottom) * pixel
+        rows[i, 4] = 1 / (1 + math.exp(logits[0, row, column] - logits[1, row, column]))
+        ranks[i] = rows[i, 4] * (1 + _STEADINESS * _overlap(rows[i], box))
+    kept = np.empty((_MAX_BOXES, 5))
+    for n_kept in range(_MAX_BOXES):
+        best = ranks.argmax()
+        if ranks[best] < _LEAST_SCORE:
+            return kept[:n_kept]
+        for i in range(5):
+            kept[n_kept, i] = rows[best, i]
+        for i in range(len(rows)):
+            ranks[i] *= i != best and _overlap(rows[i], rows[best]) <= _SAME_BOX
+    return kept

@@ -1,0 +1,80 @@
+"""Which candidate is whose: log odds from the association model, settled by linear assignment."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._association import Association
+from ._cues import pair_cues
+from ._parts import Candidate, Scene
+from ._tracklet import Tracklet
+
+# A pair is scored only within this many target sizes and standard errors, so a crowd costs linear time.
+_GATE_SIZES, _GATE_SPREADS = 2.0, 8.0
+
+
+class Decision(NamedTuple):
+    """Rows of `cues` for a `part` of the association, their tracklets and candidates, and the `odds`."""
+
+    part: str
+    cues: np.ndarray
+    pairs: Sequence[tuple[Tracklet, Any]]
+    odds: np.ndarray
+
+
+class Judge:
+    """Applies an association.
+
+    A `supervisor` is shown each `Decision`, and returns the log odds to act on. That is how one is fitted.
+    """
+
+    def __init__(self, association: Association) -> None:
+        self.parts, self.settings = association.parts, association.settings
+        self.supervisor: Callable[[Decision], np.ndarray] | None = None
+
+    def log_odds(self, part: str, cues: np.ndarray, pairs: Sequence[tuple[Tracklet, Any]]) -> np.ndarray:
+        odds = self.parts[part](cues)
+        return odds if self.supervisor is None else self.supervisor(Decision(part, cues, pairs, odds))
+
+    def assign(
+        self,
+        scene: Scene,
+        tracklets: Sequence[Tracklet],
+        candidates: Sequence[Candidate],
+        established: bool = False,
+    ) -> dict[Candidate, Tracklet]:
+        """Return the tracklet of each candidate that has one, maximising the sum of their log odds."""
+        if not tracklets or not candidates:
+            return {}
+        own, other = (np.array([each.state for each in side]) for side in (tracklets, candidates))
+        other[:, -1] = established
+        reach = _GATE_SIZES * np.sqrt(own[:, 2] * own[:, 3]) + _GATE_SPREADS * own[:, 4]
+        near = np.hypot(own[:, :1] - other[:, 0], own[:, 1:2] - other[:, 1]) < reach[:, None]
+        if any(each.label is not None for each in candidates):
+            labels = np.array([each.label for each in tracklets], object)[:, None]
+            near &= (labels == [each.label for each in candidates]) | np.equal(labels, np.array(None))
+        rows, columns = np.nonzero(near)
+        pairs = [(tracklets[i], candidates[j]) for i, j in zip(rows.tolist(), columns.tolist(), strict=True)]
+        cues = cues_of(scene, own[rows], other[columns], pairs)
+        odds = np.zeros(near.shape)
+        odds[near] = np.maximum(self.log_odds("detection", cues, pairs) - self.settings.detection_odds, 0)
+        from scipy.optimize import linear_sum_assignment
+
+        best = zip(*(side.tolist() for side in linear_sum_assignment(odds, maximize=True)), strict=True)
+        return {candidates[column]: tracklets[row] for row, column in best if odds[row, column] > 0}
+
+
+def cues_of(
+    scene: Scene, own: np.ndarray, other: np.ndarray, pairs: Sequence[tuple[Tracklet, Candidate]]
+) -> np.ndarray:
+    """Return the `Pair` cues of `pairs`, whose states are the rows of `own` and `other`."""
+    similarities = np.array(
+        [tracklet.signature.dot(candidate.signature) for tracklet, candidate in pairs], float
+    )
+    return pair_cues(own, other, similarities, float(scene.image.shape[1]), float(scene.image.shape[0]))
+
+
+def to_confidence(margin: float) -> float:
+    """Turn log odds above the threshold into 0.5 to 1. Raw odds would read as 0 or 1 nearly always."""
+    return 0.5 + 0.5 * float(np.tanh(margin / 4))

@@ -1,0 +1,148 @@
+"""The fitted numbers of the engine: how cues add up to log odds, and the settings that were searched."""
+
+import functools
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ._cues import CUES
+
+SHIPPED = ("default", "fold-0", "fold-1", "fold-2", "fold-3")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The numbers that act through the tracker's loop, so that they are searched and not fitted.
+
+    Attributes
+    ----------
+    follow_odds, return_odds : the log odds at which a pinned target stays visible, and is taken back.
+    sure_odds : those from which its view is learned in full, and the verifier waits for its clock.
+    probation_seconds : the longest that a target's return stays open to reversal.
+    stubbornness : how far the motion model keeps to its forecast against a doubtful match.
+    scale_gain, aspect_gain, turn_gain : the shares of a box's estimated errors that a frame corrects.
+    spring : the share of the way back to the first box's aspect that a frame goes.
+    verifier_shift, verifier_size : the shares of the way to the verifier's box that a frame goes.
+    rigid_share : how much of those is withheld while the view is like the first.
+    calibration : how much of the verifier's error in the first frame is expected to last.
+    view_seconds, colour_seconds : time constants of the mean view and of the colour posterior.
+    manifold_share : how much of the correlation filter is aimed at the manifold's poses.
+    caution : how far the filter keeps to the middle of the box at first.
+    colour_weight : of the colour posterior in the search, beside the filter.
+    peak_width, noise : the filter's response in cells, and its regularisation.
+    verify_seconds : the verifier's clock.
+    detection_odds, carry_odds : at which an ordinary tracklet takes a detection, and its pixels carry it.
+    centre_seconds, size_seconds : in which those found by pixels drift by an unsteady detection's error.
+    """
+
+    follow_odds: float = -1.0
+    return_odds: float = 0.0
+    sure_odds: float = 2.0
+    probation_seconds: float = 2.5
+    stubbornness: float = 1.0
+    scale_gain: float = 0.55
+    aspect_gain: float = 0.2
+    spring: float = 0.02
+    verifier_shift: float = 0.3
+    verifier_size: float = 0.15
+    rigid_share: float = 1.0
+    calibration: float = 0.5
+    turn_gain: float = 0.7
+    view_seconds: float = 2.0
+    colour_seconds: float = 1.0
+    manifold_share: float = 0.35
+    caution: float = 0.5
+    colour_weight: float = 1.2
+    peak_width: float = 0.6
+    noise: float = 0.03
+    verify_seconds: float = 0.15
+    detection_odds: float = -1.0
+    carry_odds: float = 0.0
+    centre_seconds: float = 1.2
+    size_seconds: float = 2.5
+
+
+@dataclass(frozen=True, eq=False)
+class Perceptron:
+    """`layers` of weights and biases with rectifiers between them. One layer is a linear model."""
+
+    layers: tuple[tuple[np.ndarray, np.ndarray], ...]
+
+    def __call__(self, cues: np.ndarray) -> np.ndarray:
+        for weights, biases in self.layers[:-1]:
+            cues = np.maximum(cues @ weights + biases, 0)
+        weights, biases = self.layers[-1]
+        return (cues @ weights + biases)[:, 0]
+
+
+@dataclass(frozen=True, eq=False)
+class Association:
+    """What decides which candidate is whose. ``skappear-fit`` makes one from annotated footage.
+
+    Attributes
+    ----------
+    parts : dict
+        For each kind of decision, a function from rows of cues to log odds, or to a box's correction.
+    settings : Settings
+
+    Examples
+    --------
+    >>> Association.load("default").settings.verify_seconds > 0
+    True
+    """
+
+    parts: Mapping[str, Perceptron]
+    settings: Settings = field(default_factory=Settings)
+
+    @classmethod
+    def load(cls, source: "str | os.PathLike[str] | Association") -> "Association":
+        """Return the shipped ``"default"``, one fitted without a fold (``"fold-0"`` to 3), or a file's."""
+        if isinstance(source, Association):
+            return source
+        if not isinstance(source, str | os.PathLike):
+            raise ValueError(f'association must be "default", a path or an Association; got {source!r}.')
+        return _shipped(str(source)) if source in SHIPPED else cls._read(Path(source))
+
+    @classmethod
+    def from_dict(cls, content: Mapping[str, Any]) -> Self:
+        """Return the association that `save` describes. A cue that is not named has no weight."""
+        parts = {}
+        for kind, names in CUES.items():
+            first, *rest = content["parts"][kind]
+            if unknown := first["weights"].keys() - set(names):
+                raise ValueError(f"it weighs the unknown cue {min(unknown)!r}")
+            rows = [first["weights"].get(name, [0] * len(first["biases"])) for name in names]
+            layers = [(rows, first["biases"]), *((each["weights"], each["biases"]) for each in rest)]
+            parts[kind] = Perceptron(tuple((np.array(w, float), np.array(b, float)) for w, b in layers))
+            if not np.isfinite(parts[kind](np.ones((1, len(names))))).all():
+                raise ValueError(f"the weights of {kind!r} are not finite")
+        return cls(parts, Settings(**{name: float(value) for name, value in content["settings"].items()}))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the settings and the weights as JSON, a line for each part."""
+        lines = []
+        for kind, part in self.parts.items():
+            layers = [{"weights": w.round(4).tolist(), "biases": b.round(4).tolist()} for w, b in part.layers]
+            layers[0]["weights"] = dict(zip(CUES[kind], layers[0]["weights"], strict=True))
+            lines.append(f'"{kind}": {json.dumps(layers)}')
+        parts = ",\n".join(lines)
+        Path(path).write_text(
+            f'{{"settings": {json.dumps(asdict(self.settings))}, "parts": {{\n{parts}}}}}\n'
+        )
+
+    @classmethod
+    def _read(cls, path: Path) -> Self:
+        try:
+            return cls.from_dict(json.loads(path.read_bytes()))
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise ValueError(f"{path} is not an association that skappear-fit wrote: {error}.") from error
+
+
+@functools.cache
+def _shipped(name: str) -> Association:
+    return Association._read(Path(__file__).with_name("associations") / f"{name}.json")

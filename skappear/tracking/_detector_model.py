@@ -1,0 +1,74 @@
+"""Turns a detector's boxes into candidates, and learns how far to trust them."""
+
+import math
+
+import numpy as np
+
+from ..detection import Detections
+from ..geometry import box_to_window, intersection
+from ._parts import Candidate, Scene, Setup
+from .colour import signature_and_offset
+
+# A standing person's width over their height, and the most that a width is moved towards it, in logs.
+_PERSON_ASPECT, _MAX_CORRECTION = 0.39, 0.25
+# Widths that change this much between a target's detections, in logs, are half trusted.
+_HALF_TRUSTED_JITTER = 0.04
+# The colours are weighted towards the middle of the box, so their centroid understates an offset.
+_CENTRING = 1.5
+
+
+def to_boxes(windows: np.ndarray) -> np.ndarray:
+    """Return the boxes ``(n, 4)`` of `windows`."""
+    return np.hstack([windows[:, :2] - windows[:, 2:4] / 2, windows[:, 2:4]])
+
+
+class DetectorModel:
+    """Learns how often the detector runs and how steady its boxes are, and corrects unsteady ones.
+
+    Swinging limbs and neighbours stretch most detectors' boxes round people. Those are pulled towards
+    a standing person's shape and centred on the colours that stand out. Steady boxes are left alone.
+
+    Attributes
+    ----------
+    last_run, interval : the time of the detector's last run, and the seconds since the run before.
+    """
+
+    def __init__(self, setup: Setup) -> None:
+        self.last_run, self.interval = -math.inf, 1 / setup.frame_rate
+        self._finds_people = setup.target == "person"
+        self._jitter, self._n_samples = 0.0, 0
+
+    @property
+    def distrust(self) -> float:
+        """From 0 for boxes that hold steady, to 1."""
+        return self._jitter**2 / (self._jitter**2 + _HALF_TRUSTED_JITTER**2)
+
+    def read(self, scene: Scene, detections: Detections) -> list[Candidate]:
+        """Return one run's detections that lie in the frame, the most confident first."""
+        if -math.inf < self.last_run < scene.time:
+            self.interval = scene.time - self.last_run
+        self.last_run = scene.time
+        height, width = scene.image.shape[:2]
+        order = np.argsort(-detections.scores, kind="stable")
+        order = order[intersection(detections.boxes[order], (0, 0, width, height)) >= 1]
+        pull = self.distrust if self._finds_people else 0.0
+        candidates = []
+        for index, (*box, score) in zip(order.tolist(), np.asarray(detections)[order].tolist(), strict=True):
+            window = box_to_window(box)
+            misfit = math.log(_PERSON_ASPECT * box[3] / box[2])
+            window[2] *= math.exp(pull * _MAX_CORRECTION * math.tanh(misfit / _MAX_CORRECTION))
+            signature, offset = signature_and_offset(scene.image, window)
+            window[0] += pull * _CENTRING * offset
+            if detections.embeddings is not None:
+                signature = detections.embeddings[index] / (
+                    np.linalg.norm(detections.embeddings[index]) + 1e-12
+                )
+            label = None if detections.labels is None else detections.labels[index]
+            candidates.append(Candidate(window, signature, min(max(score, 1e-6), 1.0), index, label, box[2]))
+        return candidates
+
+    def learn(self, before: Candidate, after: Candidate) -> None:
+        """Learn from two successive detections of one target."""
+        if before.width:
+            self._n_samples = min(self._n_samples + 1, 200)
+            self._jitter += (abs(math.log(after.width / before.width)) - self._jitter) / self._n_samples

@@ -1,0 +1,231 @@
+"""The one tracking loop: predict, localise, propose, assign, update; start, re-identify and end tracklets."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..geometry import intersection, iou
+from ..results import Track
+from ._assignment import Judge, to_confidence
+from ._configurations import CONFIGURATIONS, ordinary_parts
+from ._cues import Carry
+from ._detector_model import DetectorModel, to_boxes
+from ._layers import covered_shares
+from ._parts import Candidate, Match, Parts, Scene, Setup
+from ._pinned import Pinned
+from ._tracklet import VISIBLE_CONFIDENCE, Tracklet
+
+# Seconds for which pixels look for a hidden tracklet that the detector has missed.
+_SEARCH_SECONDS = 0.5
+# A tracklet learns its looks while less than the first share is covered, and is hidden above the second.
+_LEARN_COVER, _HIDDEN_COVER = 0.15, 0.75
+# A spare candidate starts no tracklet if it overlaps a visible one this much, or lies this far inside it.
+_DUPLICATE_IOU, _DUPLICATE_COVER = 0.3, 0.7
+# A newcomer gets an id after detections for this long, their scores summing to between these limits.
+_CONFIRM_SECONDS, _SURE_SCORE, _MAX_EVIDENCE = 0.3, 0.9, 3.5
+# A hidden tracklet has left if less than this share of its forecast is in the frame.
+_MIN_IN_FRAME = 0.6
+# With the detector silent for this long, tracklets are pinned: they must follow size and return unaided.
+_SILENT_SECONDS = 1.0
+_MAX_REMEMBERED = 200
+
+Detect = Callable[[Scene], list[Candidate] | None]
+
+
+class Engine:
+    """Every tracklet of one video.
+
+    An ordinary tracklet is a colour template that detections correct. A pinned one has an identity that a
+    user gave, and parts that need no detector; whatever else its search finds becomes an ordinary tracklet
+    with no id, so that look-alikes are known as such.
+    """
+
+    def __init__(self, setup: Setup, lost_after: float, min_score: float = 0.0, memory: float = 0.0) -> None:
+        self.setup, self.lost_after, self.min_score, self.memory = setup, lost_after, min_score, memory
+        self.tracklets: list[Tracklet] = []
+        self.pinned: list[Pinned] = []
+        self.judge, self.detector = Judge(setup.association), DetectorModel(setup)
+        self.shot = self._n_ids = 0
+
+    @property
+    def windows(self) -> list[np.ndarray]:
+        """Those of the visible targets, which are no guide to the camera's motion."""
+        return [each.window for each in self._everyone if each.id and each.status == "visible"]
+
+    @property
+    def _everyone(self) -> list[Tracklet]:
+        return [*(pinned.tracklet for pinned in self.pinned), *self.tracklets]
+
+    def pin(self, scene: Scene, parts: Parts, candidate: Candidate) -> None:
+        """Start a pinned tracklet."""
+        tracklet = Tracklet(parts, self.setup, scene, candidate)
+        self._give_id(tracklet)
+        self.pinned.append(Pinned(tracklet, self.judge, self.lost_after))
+
+    def tracks(self) -> list[Track]:
+        """Return the latest result of each tracklet that has an id."""
+        return [each.track(self.shot) for each in sorted(self._everyone, key=lambda each: each.id) if each.id]
+
+    def step(self, scene: Scene, detect: Detect | None = None) -> None:
+        """Follow everyone into `scene`. `detect` gives its detections, or None if no detector runs."""
+        if scene.cut:
+            self.shot, self.tracklets = self.shot + 1, []
+            self.pinned = self.pinned if detect is None else []
+        for tracklet in self._everyone:
+            tracklet.predict(scene)
+        for tracklet in self.tracklets:
+            _localise(scene, tracklet)
+        detections = None if detect is None else detect(scene)
+        if detections is not None:
+            self._unpin(scene)
+        spare = [] if detections is None else self._assign(scene, detections)
+        for pinned in self.pinned:
+            spare += pinned.step(scene, [each for each in self._everyone if each is not pinned.tracklet])
+        self._settle(scene)
+        self._start(scene, spare)
+        self._confirm(scene)
+        self._forget(scene)
+        if detect is not None and scene.time - self.detector.last_run > _SILENT_SECONDS:
+            self._pin_visible(scene)
+
+    def correct(self, scene: Scene, match: Match | None) -> None:
+        """In place of `step`, be told where the one pinned target is, or that it is hidden."""
+        self.shot, self.tracklets, [pinned] = self.shot + scene.cut, [], self.pinned
+        pinned.tracklet.predict(scene)
+        pinned.settle(scene, match)
+
+    def _assign(self, scene: Scene, detections: list[Candidate]) -> list[Candidate]:
+        """Give detections to tracklets, and return the rest."""
+        owners = self.judge.assign(scene, self.tracklets, detections)
+        total = sum(candidate.signature for candidate in owners)
+        for candidate, tracklet in owners.items():
+            if len(owners) > 1:
+                tracklet.compare(
+                    float(tracklet.signature @ (total - candidate.signature)) / (len(owners) - 1)
+                )
+            self.detector.learn(tracklet.candidate, candidate)
+            tracklet.take(scene, candidate, self.detector.distrust)
+        for tracklet in self.tracklets:
+            tracklet.sought_at = scene.time
+        return [each for each in detections if each not in owners and each.score >= self.min_score]
+
+    def _settle(self, scene: Scene) -> None:
+        """Decide who is visible, given who is in front, and learn from them."""
+        in_front = [each.tracklet.window for each in self.pinned if each.is_following]
+        covers = dict(zip(self.tracklets, covered_shares(scene, self.tracklets, in_front), strict=True))
+        pairs = [(each, each.match) for each in self.tracklets if each.match and not each.is_detected]
+        if pairs:
+            cues = np.array([_carry_cues(scene, each, match, covers[each]) for each, match in pairs])
+            margins = self.judge.log_odds("carry", cues, pairs) - self.judge.settings.carry_odds
+            for (tracklet, match), margin in zip(pairs, margins.tolist(), strict=True):
+                tracklet.match = Match(match.window, to_confidence(margin))
+        for tracklet, cover in covers.items():
+            tracklet.decide(scene, None if cover > _HIDDEN_COVER else tracklet.match, self.lost_after)
+            if tracklet.status == "visible":
+                tracklet.learn_motion(scene)
+                # What the detector misses is probably covered by something that has no track.
+                if cover <= _LEARN_COVER and tracklet.sought_at <= tracklet.detected_at:
+                    tracklet.parts.appearance.learn(scene, tracklet.window)
+                    if tracklet.is_detected:
+                        tracklet.remember(scene, tracklet.candidate.signature)
+            elif tracklet.departed or tracklet.share_in_frame(scene, tracklet.window) < _MIN_IN_FRAME:
+                # An old forecast says little about where the target went.
+                tracklet.departed |= tracklet.prediction.hidden_for < 3 * _SEARCH_SECONDS
+                tracklet.status = "lost"
+
+    def _start(self, scene: Scene, spare: list[Candidate]) -> None:
+        for candidate in spare:
+            visible = [
+                each.window
+                for each in self.tracklets
+                if each.status == "visible" and each.label == candidate.label
+            ]
+            if not _is_duplicate(candidate.window, visible):
+                self.tracklets.append(Tracklet(ordinary_parts(), self.setup, scene, candidate))
+
+    def _confirm(self, scene: Scene) -> None:
+        """Give an id to each newcomer with enough evidence: a hidden tracklet's, if one fits."""
+        ready = {
+            Candidate(each.window, each.signature, each.mean_score, label=each.label): each
+            for each in self.tracklets
+            if not each.id and each.status == "visible" and self._is_sure(each)
+        }
+        hidden = [each for each in self.tracklets if each.id and each.status != "visible"] if ready else []
+        for candidate, earlier in self.judge.assign(scene, hidden, list(ready), established=True).items():
+            ready.pop(candidate).absorb(earlier)
+            self.tracklets.remove(earlier)
+        for tracklet in ready.values():
+            self._give_id(tracklet)
+
+    def _is_sure(self, tracklet: Tracklet) -> bool:
+        # Face detectors seldom see what is not there.
+        if self.setup.target == "face":
+            return tracklet.evidence > 0
+        if tracklet.n_detections == 1 and tracklet.evidence >= (1.0 if self._n_ids else _SURE_SCORE):
+            return True
+        n_runs = _CONFIRM_SECONDS / self.detector.interval
+        return tracklet.evidence >= min(max(n_runs, _SURE_SCORE), _MAX_EVIDENCE)
+
+    def _give_id(self, tracklet: Tracklet) -> None:
+        self._n_ids += 1
+        tracklet.id = self._n_ids
+
+    def _forget(self, scene: Scene) -> None:
+        lost = sorted(
+            (each for each in self.tracklets if each.status == "lost"), key=lambda each: each.last_seen
+        )
+        ended = {*lost[:-_MAX_REMEMBERED]}
+        for tracklet in self.tracklets:
+            if tracklet.id:
+                is_over = scene.time - tracklet.last_seen > self.memory
+            else:
+                is_over = tracklet.sought_at > tracklet.detected_at
+            if is_over:
+                ended.add(tracklet)
+        look_alikes = [each for each in self.tracklets if not each.evidence]
+        ended.update(
+            set(look_alikes).difference(*(pinned.rivals(scene, look_alikes) for pinned in self.pinned))
+        )
+        self.tracklets = [each for each in self.tracklets if each not in ended]
+
+    def _pin_visible(self, scene: Scene) -> None:
+        for tracklet in [each for each in self.tracklets if each.id and each.status == "visible"]:
+            if not _is_duplicate(tracklet.window, [w for w in self.windows if w is not tracklet.window]):
+                self.tracklets.remove(tracklet)
+                tracklet.restart(CONFIGURATIONS["default"](), scene)
+                self.pinned.append(Pinned(tracklet, self.judge, self.lost_after))
+
+    def _unpin(self, scene: Scene) -> None:
+        while self.pinned:
+            tracklet = self.pinned.pop().tracklet
+            tracklet.window = tracklet.prediction.window
+            tracklet.restart(ordinary_parts(), scene)
+            self.tracklets = [tracklet, *(each for each in self.tracklets if each.evidence)]
+
+
+def _localise(scene: Scene, tracklet: Tracklet) -> None:
+    if tracklet.prediction.hidden_for <= _SEARCH_SECONDS or tracklet.sought_at <= tracklet.detected_at:
+        match = tracklet.parts.search.find(scene, tracklet.parts.appearance, tracklet.prediction)
+        tracklet.match = match if match.confidence >= VISIBLE_CONFIDENCE else None
+
+
+def _carry_cues(scene: Scene, tracklet: Tracklet, match: Match, cover: float) -> Carry:
+    missed_for = max(tracklet.sought_at - tracklet.detected_at, 0) if tracklet.evidence else 0
+    return Carry(
+        similarity=match.confidence,
+        missed=float(missed_for > 0),
+        missed_for=np.log1p(4 * missed_for),
+        history=np.log(min(tracklet.detected_at - tracklet.born + 0.1, 3)) if tracklet.evidence else 0.0,
+        score=tracklet.mean_score if tracklet.evidence else 0.8,
+        hidden=float(tracklet.status != "visible"),
+        cover=cover,
+        inside=tracklet.share_in_frame(scene, match.window),
+    )
+
+
+def _is_duplicate(window: np.ndarray, others: list[np.ndarray]) -> bool:
+    if not others:
+        return False
+    boxes = to_boxes(np.array([window, *others]))
+    inside = intersection(boxes[0], boxes[1:]) / (window[2] * window[3])
+    return bool(np.any((iou(boxes[0], boxes[1:]) > _DUPLICATE_IOU) | (inside > _DUPLICATE_COVER)))
