@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    import numpy as np
-
+    from ..detection import Detections
     from ..io import TimedFrame, Video
 
 # A file is for a larger video if this share of its boxes, and this many, start beyond their frame.
@@ -30,7 +29,9 @@ class FileDetector:
                 stacklevel=1,
             )
 
-    def __call__(self, frame: "TimedFrame") -> "np.ndarray | None":
+    def __call__(self, frame: "TimedFrame") -> "Detections | None":
+        from ..detection import Detections
+
         if self._first < 0:
             self._first = frame.number
             self.boxes.check_not_corners(frame.image.shape)
@@ -45,7 +46,7 @@ class FileDetector:
                 f"{self._n_outside} of the first {self._n_given} boxes in {self._path} lie outside the "
                 f"{width}x{height} frame. Were they made for a larger video, or before it was turned upright?"
             )
-        return boxes
+        return Detections(boxes[:, :4], boxes[:, 4], (self.boxes.labels or {}).get(frame.number))
 
     def check_length(self, video: "Video") -> None:
         """Once `video` has been read, refuse a file that goes on after its last frame."""

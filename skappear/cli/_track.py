@@ -3,7 +3,7 @@
 import functools
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from ._batch import list_sources, run_all
 from ._choosing import finder, pick, save_first_frame
@@ -82,15 +82,16 @@ def track(
             raise ValueError(f"{name} goes with {partner}.")
 
     job: Job
+    weights = association or "default"
     if is_one:
         first_box = parse_box(box, "--box")
         job = _OneTarget(
-            first_box, draw, pick, faces, classes, corrections, target, configuration, verifier, association
+            first_box, draw, pick, faces, classes, corrections, target, configuration, verifier, weights
         )
     else:
         source = "faces" if faces else detector or ("people" if people else classes)
         kind = target or ("face" if faces else "person" if objects is None else "object")
-        job = _Everyone(kind, source, detections, box_format, detect_every, association)
+        job = _Everyone(kind, source, detections, box_format, detect_every, weights)
     if first_frame is None:
         run_all(sources, run, job)
     else:
@@ -109,7 +110,7 @@ class _OneTarget(Job):
     target: str | None
     configuration: str
     verifier: str | None
-    association: Path | None
+    association: Path | str
     _corrections: Corrections | None = field(default=None, init=False)
 
     own_inputs = ("corrections",)
@@ -117,11 +118,14 @@ class _OneTarget(Job):
     def start(self, video: "Video") -> Follow:
         from ..tracking import ManifoldTracker
 
-        options: dict[str, Any] = {"configuration": self.configuration, "random_state": 0}
-        options |= {"association": self.association} if self.association else {}
-        options |= {"verifier": None} if self.verifier == "none" else {}
-
-        tracker = ManifoldTracker(self.target or "object", frame_rate=video.frame_rate, **options)
+        tracker = ManifoldTracker(
+            self.target or "object",
+            frame_rate=video.frame_rate,
+            verifier=None if self.verifier == "none" else "nanotrack",
+            association=self.association,
+            configuration=self.configuration,
+            random_state=0,
+        )
         self._corrections = Corrections(self.corrections, video) if self.corrections else None
 
         def follow(frame: "TimedFrame") -> list["Track"]:
@@ -158,7 +162,7 @@ class _Everyone(Job):
     detections: Path | None
     box_format: Literal["xywh", "xyxy"] | None
     detect_every: int | None
-    association: Path | None
+    association: Path | str
     _file: FileDetector | None = field(default=None, init=False)
 
     own_inputs = ("detections",)
@@ -167,21 +171,15 @@ class _Everyone(Job):
         from ..detection import ObjectDetector
         from ..tracking import MultiTargetTracker
 
-        tracker = MultiTargetTracker(self.target, frame_rate=video.frame_rate)
-        if self.association:
-            tracker.set_params(association=self.association)
-        if self.detections is None:
-            detector = (
-                ObjectDetector(self.detector).load() if isinstance(self.detector, list) else self.detector
-            )
-            tracker.set_params(
-                detector="motion" if detector == "people" else detector, detect_every=self.detect_every or 1
-            )
-        else:
-            self._file = FileDetector(self.detections, self.box_format, self.detect_every or 1)
-        return lambda frame: tracker.update(
-            frame.image, self._file(frame) if self._file else None, time=frame.time
-        )
+        tracker = MultiTargetTracker(self.target, frame_rate=video.frame_rate, association=self.association)
+        if self.detections is not None:
+            file = self._file = FileDetector(self.detections, self.box_format, self.detect_every or 1)
+            return lambda frame: tracker.update(frame.image, file(frame), time=frame.time)
+        detector = ObjectDetector(self.detector).load() if isinstance(self.detector, list) else self.detector
+        tracker.set_params(detector="motion" if detector == "people" else detector)
+        if self.detect_every is not None:
+            tracker.set_params(detect_every=self.detect_every)
+        return lambda frame: tracker.update(frame.image, time=frame.time)
 
     @property
     def has_labels(self) -> bool:

@@ -15,7 +15,7 @@ from skappear.io import VideoWriter, write_mot
 from skappear.viz import _box_window
 
 # The square's centre goes from x = 40 to 138, at y = 120.
-BOX = ["--box", "20,100,40,40", "--verifier", "none"][:2]
+BOX = ["--box", "20,100,40,40", "--verifier", "none"]
 LINE = ["--line", "80,0,80,240"]
 
 
@@ -140,6 +140,40 @@ def test_a_detection_is_picked_by_its_number_in_the_first_frame(track):
     assert "the first frame has 2" in track(clip, "--faces", "--pick", 3)[2][0]
     cv2.imwrite("photo.png", scene.frames[0])
     assert "another picture" in track(clip, "--first-frame", "photo.png")[2][0]
+
+
+def test_a_files_classes_reach_every_output(track, clip, scene):
+    rows = [f"{n + 1},{x + 1},{y + 1},{w},{h},1,=dog" for n, (x, y, w, h) in enumerate(scene.boxes)]
+    Path("det.csv").write_text("\n".join(["frame,x,y,w,h,score,class", *rows]))
+    outputs = (
+        "-o",
+        "a.csv",
+        "--timeline",
+        "stays.csv",
+        *LINE,
+        "--crossings",
+        "line.csv",
+        "--summary",
+        "a.html",
+    )
+    assert track(clip, "--detections", "det.csv", "--target", "object", *outputs)[0] == 0
+    for name in ("a.csv", "stays.csv", "line.csv"):
+        assert {row["label"] for row in rows_of(name)} == {"'=dog"}
+    assert set(Tracks.read("a.csv").label) == {"=dog"} and "<td>=dog</td>" in Path("a.html").read_text()
+
+
+@pytest.mark.usefixtures("model_home")
+def test_objects_are_followed_by_their_class(track, data_home):
+    clip = data_home / "clips/dog.mp4"
+    rows = track(clip, "--objects", "dog, car", "--end", 1)[1]
+    assert {row["label"] for row in rows} == {"dog"}
+    assert "Did you mean 'dog'" in track(clip, "--objects", "dgo")[2][0]
+
+
+def test_missing_association_weights_are_named(track, clip):
+    for what in (BOX, ["--people", "--detector", "motion"]):
+        status, _, messages = track(clip, *what, "--association", "absent.json")
+        assert status == 1 and "absent.json" in messages[0]
 
 
 @pytest.fixture
