@@ -5,12 +5,15 @@ from ._detections import Detections, as_detections, to_supervision
 from ._faces import CROP_RULE, CROP_SIZE, Face, FaceDetector
 from ._foreground import BackgroundModel, foreground_mask
 from ._objects import ObjectDetector
+from ._policy import DetectionPolicy, Detector
 
 __all__ = [
     "CROP_RULE",
     "CROP_SIZE",
     "BackgroundModel",
+    "DetectionPolicy",
     "Detections",
+    "Detector",
     "Face",
     "FaceDetector",
     "MotionDetector",

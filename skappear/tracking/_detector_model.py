@@ -31,10 +31,12 @@ class DetectorModel:
     Attributes
     ----------
     last_run, interval : the time of the detector's last run, and the seconds since the run before.
+    width : of its embeddings; 0 if it gives none, and None until it has found something.
     """
 
     def __init__(self, setup: Setup) -> None:
         self.last_run, self.interval = -math.inf, 1 / setup.frame_rate
+        self.width: int | None = None
         self._finds_people = setup.target == "person"
         self._jitter, self._n_samples = 0.0, 0
 
@@ -45,16 +47,26 @@ class DetectorModel:
 
     def read(self, scene: Scene, detections: Detections) -> list[Candidate]:
         """Return one run's detections that lie in the frame, the most confident first."""
+        width = 0 if detections.embeddings is None else detections.embeddings.shape[1]
+        if len(detections):
+            if self.width not in (None, width):
+                now, before = (
+                    f"embeddings of {n} numbers" if n else "no embeddings" for n in (width, self.width)
+                )
+                raise ValueError(f"These detections have {now}, but earlier ones had {before}.")
+            self.width = width
         if -math.inf < self.last_run < scene.time:
             self.interval = scene.time - self.last_run
         self.last_run = scene.time
-        height, width = scene.image.shape[:2]
         order = np.argsort(-detections.scores, kind="stable")
-        order = order[intersection(detections.boxes[order], (0, 0, width, height)) >= 1]
-        pull = self.distrust if self._finds_people else 0.0
+        order = order[intersection(detections.boxes[order], (0, 0, *scene.image.shape[1::-1])) >= 1]
         candidates = []
         for index, (*box, score) in zip(order.tolist(), np.asarray(detections)[order].tolist(), strict=True):
-            window = box_to_window(box)
+            label = None if detections.labels is None else detections.labels[index]
+            window, pull = (
+                box_to_window(box),
+                self.distrust * (self._finds_people and label in (None, 0, "person")),
+            )
             misfit = math.log(_PERSON_ASPECT * box[3] / box[2])
             window[2] *= math.exp(pull * _MAX_CORRECTION * math.tanh(misfit / _MAX_CORRECTION))
             signature, offset = signature_and_offset(scene.image, window)
@@ -63,7 +75,6 @@ class DetectorModel:
                 signature = detections.embeddings[index] / (
                     np.linalg.norm(detections.embeddings[index]) + 1e-12
                 )
-            label = None if detections.labels is None else detections.labels[index]
             candidates.append(Candidate(window, signature, min(max(score, 1e-6), 1.0), index, label, box[2]))
         return candidates
 

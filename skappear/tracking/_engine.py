@@ -1,7 +1,5 @@
 """The one tracking loop: predict, localise, propose, assign, update; start, re-identify and end tracklets."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ..geometry import intersection, iou
@@ -29,8 +27,6 @@ _MIN_IN_FRAME = 0.6
 _SILENT_SECONDS = 1.0
 _MAX_REMEMBERED = 200
 
-Detect = Callable[[Scene], list[Candidate] | None]
-
 
 class Engine:
     """Every tracklet of one video.
@@ -53,6 +49,14 @@ class Engine:
         return [each.window for each in self._everyone if each.id and each.status == "visible"]
 
     @property
+    def is_in_doubt(self) -> bool:
+        """Whether a newcomer awaits confirmation, or pixels have lost someone whom the detector last saw."""
+        return any(
+            not each.id or (each.status != "visible" and each.sought_at <= each.detected_at)
+            for each in self.tracklets
+        )
+
+    @property
     def _everyone(self) -> list[Tracklet]:
         return [*(pinned.tracklet for pinned in self.pinned), *self.tracklets]
 
@@ -66,16 +70,16 @@ class Engine:
         """Return the latest result of each tracklet that has an id."""
         return [each.track(self.shot) for each in sorted(self._everyone, key=lambda each: each.id) if each.id]
 
-    def step(self, scene: Scene, detect: Detect | None = None) -> None:
-        """Follow everyone into `scene`. `detect` gives its detections, or None if no detector runs."""
+    def step(self, scene: Scene, detections: list[Candidate] | None = None) -> None:
+        """Follow everyone into `scene`, with its `detections` if a detector ran on it."""
+        has_detector = self.detector.last_run > -np.inf
         if scene.cut:
             self.shot, self.tracklets = self.shot + 1, []
-            self.pinned = self.pinned if detect is None else []
+            self.pinned = [] if has_detector else self.pinned
         for tracklet in self._everyone:
             tracklet.predict(scene)
         for tracklet in self.tracklets:
             _localise(scene, tracklet)
-        detections = None if detect is None else detect(scene)
         if detections is not None:
             self._unpin(scene)
         spare = [] if detections is None else self._assign(scene, detections)
@@ -85,7 +89,8 @@ class Engine:
         self._start(scene, spare)
         self._confirm(scene)
         self._forget(scene)
-        if detect is not None and scene.time - self.detector.last_run > _SILENT_SECONDS:
+        # A pinned tracklet's search cannot make embeddings.
+        if has_detector and scene.time - self.detector.last_run > _SILENT_SECONDS and not self.detector.width:
             self._pin_visible(scene)
 
     def correct(self, scene: Scene, match: Match | None) -> None:

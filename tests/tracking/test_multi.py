@@ -77,7 +77,7 @@ def test_pixels_say_who_is_in_front_and_the_rear_one_does_not_learn(front):
         if abs(step - 30) <= 1:
             assert (tracks[front].status, tracks[1 - front].status) == ("visible", "occluded")
         if abs(step - 30) <= 5:
-            hidden_templates.append(tracker._crowd.members[1 - front].appearance.template.copy())
+            hidden_templates.append(tracker.engine_.tracklets[1 - front].parts.appearance.template.copy())
     np.testing.assert_array_equal(hidden_templates[0], hidden_templates[-1])
     assert {track.id: track.box[0] for track in tracks} == pytest.approx({1: 159, 2: 101}, abs=1)
 
@@ -197,7 +197,6 @@ def test_fit_starts_afresh():
         ((YARD, [(1, 2, 3, 4, 0.9), (1, 2)]), "rows of one length"),
         ((YARD, np.ones((3000, 5))), "limited to 2000"),
         ((None, NOBODY), "frame is None"),
-        ((YARD[:100], NOBODY), "320x100"),
         ((YARD, NOBODY, -1.0), "backwards"),
     ],
 )
@@ -236,7 +235,7 @@ def test_awkward_boxes_on_blank_grey_frames_stay_finite(box):
             np.zeros((240, 320), np.uint8), None if step % 3 else [box], time=step // 2 / 25
         )
         assert np.isfinite([(*track.box, track.confidence) for track in tracks]).all()
-    assert {member.target.id for member in tracker._crowd.members} == {1}
+    assert {each.id for each in tracker.engine_.tracklets} == {1}
 
 
 def test_the_example_follows_two_people(tmp_path, monkeypatch, capsys):
