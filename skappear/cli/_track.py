@@ -176,9 +176,7 @@ class _Everyone(Job):
             file = self._file = FileDetector(self.detections, self.box_format, self.detect_every or 1)
             return lambda frame: tracker.update(frame.image, file(frame), time=frame.time)
         detector = ObjectDetector(self.detector).load() if isinstance(self.detector, list) else self.detector
-        tracker.set_params(detector="motion" if detector == "people" else detector)
-        if self.detect_every is not None:
-            tracker.set_params(detect_every=self.detect_every)
+        tracker.set_params(detector=detector, detect_every=self.detect_every)
         return lambda frame: tracker.update(frame.image, time=frame.time)
 
     @property

@@ -46,10 +46,12 @@ class Overlay:
     ----------
     trail : float
         How many seconds of each track's past to show.
+    classes : bool
+        Whether a label has its track's class.
     """
 
-    def __init__(self, trail: float = 2.0) -> None:
-        self.trail = trail
+    def __init__(self, trail: float = 2.0, classes: bool = True) -> None:
+        self.trail, self.classes = trail, classes
         self._trails: dict[int, deque[tuple[float, float, float]]] = {}
         self._places: dict[int, int] = {}
 
@@ -83,7 +85,7 @@ class Overlay:
                 min(size, _LETTER_STEP * int(track.box[3] / _BOX_IN_LETTERS / _LETTER_STEP)),
             )
             is_plain = track.status == "visible" or (is_crowd and track.status == "occluded")
-            text = _label(track, identity) + ("" if is_plain else f" {track.status}")
+            text = _label(track, identity, self.classes) + ("" if is_plain else f" {track.status}")
             tabs.append(_tab(text, letters if is_crowd else size, track_colour(track.id)))
             (left, top), bottom, height = corners.min(axis=0), corners[:, 1].max(), len(tabs[-1])
             rows = (top, top + height, bottom + height, bottom, top + 2 * height, top - height)
@@ -167,9 +169,9 @@ def draw_figure(image: np.ndarray, figure: np.ndarray, window: np.ndarray, opaci
     image[:] = np.minimum((1 - alpha) * image + layer[..., :3] + _GHOST_GLOW * alpha, 255)
 
 
-def _label(track: Track, identity: Identity | None) -> str:
+def _label(track: Track, identity: Identity | None, has_class: bool) -> str:
     if identity is None or identity.status == "undecided":
-        return f"#{track.id}" if track.label is None else f"{track.label} #{track.id}"
+        return f"{track.label} #{track.id}" if has_class and track.label is not None else f"#{track.id}"
     return str(identity.label) if identity.status == "known" else "unknown"
 
 

@@ -68,7 +68,7 @@ class Recorder:
     names : bool
         Whether results are ``(track, identity)`` pairs, whose names go in the CSV.
     labels : bool
-        Whether the CSV has each track's class.
+        Whether the CSV files and the video have each track's class.
     files : bool, optional
         Whether the CSV has each frame's file name; by default, if it names faces in photos.
     region : ``(x, y, w, h)``, optional
@@ -236,7 +236,7 @@ class Recorder:
             with ExitStack() as files:
                 if "annotated" in self._drafts:
                     self._open_film(files)
-                self._overlay = Overlay()
+                self._shape = ()
                 for frame, results in tracks.replay(
                     frames or files.enter_context(closing(self._video.timed()))
                 ):
@@ -312,7 +312,7 @@ class Recorder:
     def _draw(self, frame: TimedFrame, results: list[Result]) -> np.ndarray:
         if frame.image.shape[:2] != self._shape:
             # Trails are in the old size's pixels.
-            self._shape, self._overlay = frame.image.shape[:2], Overlay()
+            self._shape, self._overlay = frame.image.shape[:2], Overlay(classes=self.labels)
         picture = self._overlay.draw(frame.image, results, frame.time)
         scale = np.divide(self._shape, self._first_shape)[::-1]
         if zone := self._answers.zone:
