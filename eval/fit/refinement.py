@@ -22,7 +22,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from skappear import CFDynamicsIdentifier, ManifoldTracker, MultiTargetTracker, Tracks, analysis
-from skappear.analysis._joining import FEATURES, candidates, find_ends, pair_features
+from skappear.analysis._joining import candidates, find_ends, pair_features
 from skappear.datasets import load_mot, load_otb
 from skappear.geometry import iou
 
@@ -35,15 +35,15 @@ from ..tasks._refining import located_rows
 SETTINGS_FILE = Path(analysis.__file__).with_name("refinement.json")
 Grid = dict[str, tuple[float, ...]]
 GRID: Grid = {
-    "max_gap": (3.0, 1.0, 2.0, 5.0),
+    "max_gap": (3.0, 2.0, 5.0),
+    "gap_odds": (-3.0, -1.0, -2.0, -4.0),
     "centre_smoothing": (0.1, 0.05, 0.2),
     "size_smoothing": (0.2, 0.1, 0.4, 0.8),
     "max_shift": (0.05, 0.0125, 0.025, 0.1),
     "min_length": (0.3, 0.15, 0.5),
 }
 JOIN_GRID: Grid = {"join_odds": (0.0, 1.0, -1.0), "declined_odds": (2.0, 0.0, 1.0, 3.0)}
-NO_JOINS = {"join_odds": math.inf, "declined_odds": 0, "motion_weights": (0,) * len(FEATURES)}
-NO_JOINS["appearance_weights"] = (0,) * (len(FEATURES) + 1)
+NO_JOINS = {"join_odds": math.inf, "declined_odds": 0}
 # A tracker that forgets at once breaks its tracks at every occlusion, which gives many joins to learn from.
 FORGETFUL = {"lost_after": 0.0, "memory": 0.2}
 DETECTIONS = {"pixels": None, "given": "det_yolov8n.txt"}
@@ -161,11 +161,15 @@ def search(results: Sequence[Result], settings: dict[str, Any], grid: Grid) -> d
 
 
 def fit(results: Sequence[Result], samples: Sequence[tuple[np.ndarray, np.ndarray]]) -> dict[str, Any]:
-    settings = search([result for result in results if "forgetful" not in result.kind], NO_JOINS, GRID)
     features, is_same = map(np.concatenate, zip(*samples, strict=True))
     has_signatures = ~np.isnan(features[:, -1])
-    settings["motion_weights"] = logistic_weights(features[:, :-1], is_same)
-    settings["appearance_weights"] = logistic_weights(features[has_signatures], is_same[has_signatures])
+    weights = {
+        "motion_weights": logistic_weights(features[:, :-1], is_same),
+        "appearance_weights": logistic_weights(features[has_signatures], is_same[has_signatures]),
+    }
+    settings = search(
+        [result for result in results if "forgetful" not in result.kind], NO_JOINS | weights, GRID
+    )
     return search([result for result in results if isinstance(result.case, Gathering)], settings, JOIN_GRID)
 
 

@@ -1,5 +1,6 @@
 """Answers from finished tracks: refinement, stays, crossings, dwell and crops."""
 
+from ._collector import RecentFrames as RecentFrames
 from ._collector import TrackCollector as TrackCollector
 from ._crops import CropWriter as CropWriter
 from ._crops import cut_out as cut_out

@@ -6,14 +6,30 @@ from typing import Any
 
 import numpy as np
 
+from ..geometry import Box
 from ..io import Result, split_result
-from ..results import Identity
+from ..results import Identity, Track
 from ._names import name_of
 from ._table import BLANKS, DTYPES, NAMING, ColumnBuilder
 
 _CHUNK_ROWS = 20_000
 # Tentative boxes are kept from this many frames back.
 _RECENT_FRAMES = 1000
+
+
+class RecentFrames:
+    """The numbers and times of the latest frames, which tentative boxes come without."""
+
+    def __init__(self) -> None:
+        self._frames = deque[tuple[int, float]](maxlen=_RECENT_FRAMES)
+
+    def add(self, number: int, time: float) -> None:
+        self._frames.append((number, time))
+
+    def tentative_rows(self, track: Track) -> list[tuple[int, float, Box]]:
+        """Return the number, time and box of each tentative frame of a track in the next frame."""
+        pairs = zip(reversed(self._frames), reversed(track.tentative), strict=False)
+        return [(*frame, box) for frame, box in pairs][::-1]
 
 
 class TrackCollector:
@@ -29,19 +45,18 @@ class TrackCollector:
         self.frame_rate = frame_rate
         self._rows: list[tuple[Any, ...]] = []
         self._builder = ColumnBuilder()
-        self._recent = deque[tuple[int, float]](maxlen=_RECENT_FRAMES)
+        self._recent = RecentFrames()
         self._signatures: dict[int, np.ndarray] = {}
 
     def add(self, number: int, time: float, results: Iterable[Result]) -> None:
         """Take in the next frame's tracks, or pairs of a track and its identity."""
         for track, identity in map(split_result, results):
-            earlier = zip(reversed(self._recent), reversed(track.tentative), strict=False)
-            tentative = tuple((*moment, box) for moment, box in earlier) or None
+            tentative = self._recent.tentative_rows(track) or None
             found = track.id, track.box, track.status, track.confidence, track.label
             self._rows.append((number, time, *found, *_naming(identity), track.angle, track.shot, tentative))
             if track.signature is not None and track.status == "visible":
                 self._signatures[track.id] = self._signatures.get(track.id, 0) + track.signature
-        self._recent.append((number, time))
+        self._recent.add(number, time)
         if len(self._rows) >= _CHUNK_ROWS:
             self._pack()
 

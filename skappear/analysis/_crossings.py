@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._names import settled_names
-from ._table import Table, batches
+from ._table import Table, batches, with_tentative
 from ._zones import Anchor, anchor_points, as_points
 
-MARGIN, MAX_GAP = 0.25, 3.0
+MARGIN, MAX_GAP = 0.25, 1.0
 
 
 class Crossing(NamedTuple):
@@ -37,9 +37,9 @@ class Crossing(NamedTuple):
 
 @dataclass(slots=True)
 class _Walker:
-    """A track's latest place by the line, and what it has done since it was last clear of it."""
+    """A track's latest report, its latest place by the line, and its passes since it was clear of it."""
 
-    frame: int
+    reported: tuple[int, float]
     time: float
     along: float
     across: float
@@ -77,16 +77,32 @@ class LineCounter:
         self._walkers: dict[int, _Walker] = {}
 
     def update(
-        self, frames: ArrayLike, times: ArrayLike, ids: ArrayLike, boxes: ArrayLike
+        self,
+        frames: ArrayLike,
+        times: ArrayLike,
+        ids: ArrayLike,
+        boxes: ArrayLike,
+        is_located: ArrayLike = True,
     ) -> dict[int, Crossing]:
-        """Take in boxes ``(n, 4)``, each track's in order of time; return the crossings, by row."""
+        """Take in boxes ``(n, 4)``, each track's in order of time; return the crossings, by row.
+
+        A box that is not located is a forecast, which only shows that its track goes on.
+        """
         boxes = np.asarray(boxes, dtype=float).reshape(-1, 4)
         along, across = ((anchor_points(boxes, self.anchor) - self.ends[0]) @ self._axes).T
         sides = np.sign(across) * (np.abs(across) > self.margin * np.sqrt(boxes[:, 2] * boxes[:, 3]))
-        columns = np.broadcast_arrays(ids, sides.astype(int), frames, times, along, across)
-        crossings = {}
-        for row, (id, side, *place) in enumerate(zip(*(each.tolist() for each in columns), strict=True)):
-            walker = self._move(id, *place)
+        columns = np.broadcast_arrays(ids, is_located, sides.astype(int), frames, times, along, across)
+        rows, crossings = zip(*(each.tolist() for each in columns), strict=True), {}
+        for row, (id, is_found, side, frame, time, *place) in enumerate(rows):
+            walker = self._walkers.get(id)
+            if walker is None or self._has_gone(walker, frame, time):
+                if not is_found:
+                    continue
+                walker = self._walkers[id] = _Walker((frame, time), time, *place)
+            walker.reported = max(walker.reported, (frame, time))
+            if not is_found or time < walker.time:
+                continue
+            self._move(walker, time, *place)
             if side:
                 if side == -walker.side and walker.passes:
                     crossings[row] = Crossing(walker.passed_at, id, self._directions[side])
@@ -95,39 +111,36 @@ class LineCounter:
         return crossings
 
     def settled_until(self, frame: int, time: float) -> float:
-        """Return the earliest time that a crossing still to be found can have, given the latest frame."""
-        self._walkers = {
-            id: each for id, each in self._walkers.items() if not self._has_gone(each, frame, time)
-        }
-        return min(
-            (each.passed_at if each.passes else each.time for each in self._walkers.values()), default=time
-        )
+        """Return the earliest time that a known track's next crossing can have, given the latest frame."""
+        walkers = {id: each for id, each in self._walkers.items() if not self._has_gone(each, frame, time)}
+        self._walkers = walkers
+        return min((each.passed_at if each.passes else each.time for each in walkers.values()), default=time)
 
     def _has_gone(self, walker: _Walker, frame: int, time: float) -> bool:
-        """Whether it has been missed for too long; the wait for the very next frame never counts."""
-        return time - walker.time > self.max_gap and frame > walker.frame + 1
+        """Whether it has been unreported for too long; the wait for the very next frame never counts."""
+        return time - walker.reported[1] > self.max_gap and frame > walker.reported[0] + 1
 
-    def _move(self, id: int, frame: int, time: float, along: float, across: float) -> _Walker:
-        walker = self._walkers.get(id)
-        if walker is None or self._has_gone(walker, frame, time):
-            walker = self._walkers[id] = _Walker(frame, time, along, across)
+    def _move(self, walker: _Walker, time: float, along: float, across: float) -> None:
         if (across > 0) != (walker.across > 0):
             share = walker.across / (walker.across - across)
             # Going round an end of the line changes sides too, but is no crossing.
             if 0 <= walker.along + share * (along - walker.along) <= self._length:
                 walker.passes += 1 if across > 0 else -1
                 walker.passed_at = walker.time + share * (time - walker.time)
-        walker.frame, walker.time, walker.along, walker.across = frame, time, along, across
-        return walker
+        walker.time, walker.along, walker.across = time, along, across
 
 
 def find_crossings(tracks: Table, counter: LineCounter) -> list[Crossing]:
     """Return the crossings in order of time."""
     crossings = []
     for batch in batches(tracks):
-        batch = replace(batch, name=settled_names(batch))[batch.is_located]
-        columns = batch.columns
-        for row, crossing in counter.update(batch.frame, batch.time, batch.id, batch.box).items():
+        batch = with_tentative(batch)
+        batch = replace(batch, name=settled_names(batch))[batch.status != "lost"]
+        columns, found = (
+            batch.columns,
+            counter.update(batch.frame, batch.time, batch.id, batch.box, batch.is_located),
+        )
+        for row, crossing in found.items():
             label = columns["label"][row] if "label" in columns else None
             crossings.append(crossing._replace(name=columns["name"][row], label=label))
     return sorted(crossings, key=lambda crossing: crossing[:2])

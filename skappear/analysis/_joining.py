@@ -1,6 +1,7 @@
 """Which track continues which: a logistic model of each end and later start, and one assignment."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -118,21 +119,36 @@ def pair_features(
     return np.column_stack([*logs, growth, similarity])
 
 
+def gap_odds(seen: Table, rows: np.ndarray, settings: "Refinement") -> np.ndarray:
+    """Return the log odds, by motion, that each of `rows` and the next show one target.
+
+    All of `seen` are visible, and in order of id and frame.
+    """
+    is_start = changes(seen.id)
+    is_start[rows + 1] = True
+    piece = np.cumsum(is_start) - 1
+    features = pair_features(*_ends(replace(seen, id=piece)), piece[rows], piece[rows] + 1, {})
+    return _odds(features[:, :-1], settings.motion_weights)
+
+
+def _odds(features: np.ndarray, weights: Sequence[float]) -> np.ndarray:
+    return features @ weights[:-1] + weights[-1]
+
+
 def successors(tracks: Table, settings: "Refinement") -> dict[int, int]:
     """Return the id that continues each id that has one, in order of time."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
     heads, tails = find_ends(tracks)
-    motion, appearance = settings.motion_weights, settings.appearance_weights
     everyone = np.arange(n_tracks := len(heads.id))
     # Each track may also end for good, at no gain. All gains are raised by 1, since 0 means no edge.
     edges = [(np.ones(n_tracks), everyone, n_tracks + everyone)]
     for ending in np.split(everyone, everyone[_ENDS_AT_ONCE::_ENDS_AT_ONCE]):
         before, after = candidates(heads, tails, ending)
         features = pair_features(heads, tails, before, after, tracks.signatures)
-        odds = features @ appearance[:-1] + appearance[-1]
-        gain = np.where(np.isnan(odds), features[:, :-1] @ motion[:-1] + motion[-1], odds)
+        odds = _odds(features, settings.appearance_weights)
+        gain = np.where(np.isnan(odds), _odds(features[:, :-1], settings.motion_weights), odds)
         is_declined = heads.time[after] - tails.time[before] <= tails.longest_gap.max()
         gain -= settings.join_odds + settings.declined_odds * is_declined
         edges.append((1 + gain[gain > 0], before[gain > 0], after[gain > 0]))

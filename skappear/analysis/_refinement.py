@@ -9,11 +9,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from ._joining import successors
+from ._joining import gap_odds, successors
 from ._names import UNKNOWN, backdate_names
 from ._runs import bounds, changes, neighbours, spread
 from ._smoothing import smooth_boxes
-from ._table import ColumnBuilder, Table, batches, is_given
+from ._table import ColumnBuilder, Table, batches, best_rows, is_given, with_tentative
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,9 @@ class Refinement:
         Two tracks are joined above these log odds of being one target; infinity joins none.
     declined_odds : float
         The further log odds needed if the tracker kept any id over as long a gap, and so had its chance.
-    max_gap : float
-        The longest absence that is bridged, unless it is a join or the tracker held the target throughout.
+    max_gap, gap_odds : float
+        A gap is bridged if it is a join, if the tracker held the target throughout, or if it is no longer
+        than `max_gap` and the motion on its two sides gives log odds above `gap_odds`.
     min_length : float
         A track that is visible for less, and has no name, is a flicker.
     centre_smoothing, size_smoothing : float
@@ -41,6 +42,7 @@ class Refinement:
     join_odds: float
     declined_odds: float
     max_gap: float
+    gap_odds: float
     min_length: float
     centre_smoothing: float
     size_smoothing: float
@@ -75,13 +77,13 @@ def refined_columns(tracks: Table, settings: Refinement) -> dict[str, Any]:
     builder = ColumnBuilder()
     builder.add(replace(tracks[:0], tentative=None).columns)
     for batch in batches(tracks, chain_ids[np.searchsorted(ids, tracks.id)]):
-        batch = backdate_names(_with_tentative(batch[np.argsort(batch.id, kind="stable")]))
+        batch = backdate_names(with_tentative(batch[np.argsort(batch.id, kind="stable")]))
         tracklet = batch.id
         batch = replace(batch, id=chain_ids[np.searchsorted(ids, tracklet)])
-        rows = _best_rows(batch)
+        rows = best_rows(batch)
         rows = rows[_lasts(batch[rows], settings.min_length if len(ids) > 1 else 0)]
         if len(rows):
-            batch = _place(_bridge(batch[rows], tracklet[rows], clock, settings.max_gap), settings)
+            batch = _place(_bridge(batch[rows], tracklet[rows], clock, settings), settings)
             # One target has a row in every frame, whatever is known of it.
             builder.add((batch if len(ids) == 1 else batch[batch.status != "lost"]).columns)
     return builder.take()
@@ -91,27 +93,6 @@ def _clock(tracks: Table) -> tuple[np.ndarray, np.ndarray]:
     """Return the frames that have a row, and their times."""
     is_new = changes(tracks.frame)
     return tracks.frame[is_new], tracks.time[is_new]
-
-
-def _with_tentative(tracks: Table) -> Table:
-    """Return `tracks` with the rows that came before each confirmation, in order of id and frame."""
-    if tracks.tentative is None:
-        return tracks
-    rows = np.flatnonzero(is_given(tracks.tentative))
-    early = [(row, *each) for row in rows for each in tracks.tentative[row]]
-    tracks = replace(tracks, tentative=None)
-    if not early:
-        return tracks
-    source, frames, times, boxes = zip(*early, strict=True)
-    full, added = tracks[np.r_[: len(tracks), source]], slice(len(tracks), None)
-    full.frame[added], full.time[added], full.box[added], full.status[added] = frames, times, boxes, "visible"
-    return full[_best_rows(full)]
-
-
-def _best_rows(tracks: Table) -> np.ndarray:
-    """Return one row for each id and frame, in that order: a visible one where there is a choice."""
-    order = np.lexsort((tracks.status != "visible", tracks.frame, tracks.id))
-    return order[changes(tracks.id[order], tracks.frame[order])]
 
 
 def _lasts(tracks: Table, min_length: float) -> np.ndarray:
@@ -125,7 +106,7 @@ def _lasts(tracks: Table, min_length: float) -> np.ndarray:
 
 
 def _bridge(
-    tracks: Table, tracklet: np.ndarray, clock: tuple[np.ndarray, np.ndarray], max_gap: float
+    tracks: Table, tracklet: np.ndarray, clock: tuple[np.ndarray, np.ndarray], settings: Refinement
 ) -> Table:
     """Return `tracks` with an occluded row in each frame of a bridged gap. Other hidden rows are lost."""
     is_visible = tracks.status == "visible"
@@ -133,8 +114,10 @@ def _bridge(
     before, after = seen[:-1], seen[1:]
     n_frames = tracks.frame[after] - tracks.frame[before] - 1
     n_held = np.diff(np.cumsum(tracks.status == "occluded")[seen])
-    is_bridged = (n_frames <= max_gap * tracks.frame_rate) | (n_held == n_frames)
-    is_bridged |= tracklet[before] != tracklet[after]
+    is_bridged = (n_held == n_frames) | (tracklet[before] != tracklet[after])
+    # A target that left the picture and came back, or someone who was taken for it, kept to no straight line.
+    doubtful = np.flatnonzero(~is_bridged & (n_frames <= settings.max_gap * tracks.frame_rate))
+    is_bridged[doubtful] = gap_odds(tracks[seen], doubtful, settings) > settings.gap_odds
     is_bridged &= tracks.id[before] == tracks.id[after]
     if tracks.shot is not None:
         is_bridged &= tracks.shot[before] == tracks.shot[after]

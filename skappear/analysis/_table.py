@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..results import located_statuses
+from ._runs import changes
 
 DTYPES: dict[str, Any] = {
     "frame": np.int32,
@@ -126,3 +127,24 @@ def batches(table: Table, groups: np.ndarray | None = None) -> Iterator[Table]:
     for rows in np.split(order, cuts):
         if len(rows):
             yield table[rows]
+
+
+def with_tentative(tracks: Table) -> Table:
+    """Return `tracks` with the rows that came before each confirmation, in order of id and frame."""
+    if tracks.tentative is None:
+        return tracks
+    rows = np.flatnonzero(is_given(tracks.tentative))
+    early = [(row, *each) for row in rows for each in tracks.tentative[row]]
+    tracks = replace(tracks, tentative=None)
+    if not early:
+        return tracks
+    source, frames, times, boxes = zip(*early, strict=True)
+    full, added = tracks[np.r_[: len(tracks), source]], slice(len(tracks), None)
+    full.frame[added], full.time[added], full.box[added], full.status[added] = frames, times, boxes, "visible"
+    return full[best_rows(full)]
+
+
+def best_rows(tracks: Table) -> np.ndarray:
+    """Return one row for each id and frame, in that order: a visible one where there is a choice."""
+    order = np.lexsort((tracks.status != "visible", tracks.frame, tracks.id))
+    return order[changes(tracks.id[order], tracks.frame[order])]

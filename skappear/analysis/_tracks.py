@@ -181,7 +181,7 @@ class Tracks(Table):
         """Undo an index that has shuffled the rows."""
         return self if (np.diff(self.frame) >= 0).all() else replace(self, **join_columns([self.columns]))
 
-    def intervals(self, max_gap: float = 1.0) -> list[Stay]:
+    def intervals(self, max_gap: float = MAX_GAP) -> list[Stay]:
         """Return the timeline: each stay of each track, in order of its start.
 
         Parameters
@@ -213,7 +213,7 @@ class Tracks(Table):
             A track crosses by going from this far on one side to this far on the other, in units of the
             square root of its box's area.
         max_gap : float
-            A track that is unseen for more seconds than this starts afresh where it is next seen.
+            A track that is lost or unreported for more seconds than this starts afresh.
 
         Returns
         -------
@@ -235,7 +235,9 @@ class Tracks(Table):
         """
         return self[Zone(polygon, anchor).contains(self.box)]
 
-    def dwell(self, polygon: ArrayLike, anchor: Anchor = "centre", max_gap: float = 1.0) -> dict[int, float]:
+    def dwell(
+        self, polygon: ArrayLike, anchor: Anchor = "centre", max_gap: float = MAX_GAP
+    ) -> dict[int, float]:
         """Return the seconds that each id spent in a polygon: the sum of its `intervals` while `inside`."""
         seconds = defaultdict[int, float](float)
         for stay in self.inside(polygon, anchor).intervals(max_gap):

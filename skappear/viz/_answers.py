@@ -9,9 +9,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TextIO
 
-from ..analysis import Crossing, LineCounter, Stay, TrackCollector, Tracks, Zone, name_of
+from ..analysis import Crossing, LineCounter, RecentFrames, Stay, TrackCollector, Tracks, Zone, name_of
 from ..io import Result, split_result, spreadsheet_text
 from ..results import located_statuses
+
+# A track that is confirmed later may have crossed already, so crossings are listed this much later.
+_CONFIRMATION_SECONDS = 1.5
 
 
 class AnswersWriter:
@@ -55,6 +58,7 @@ class Answers:
         self.crossings: list[Crossing] = []
         self.frames_by_name = Counter[str]()
         self._rows = TrackCollector(frame_rate) if has_stays else None
+        self._recent = RecentFrames()
         self._waiting: list[tuple[float, int, Crossing]] = []
         self._times: dict[str, list[float]] = {way: [] for way in (counter.counts if counter else ())}
 
@@ -66,14 +70,18 @@ class Answers:
             self._rows.add(number, time, results)
         if self.counter is None:
             return []
-        located = located_statuses(self._is_refined)
-        pairs = [pair for pair in map(split_result, results) if pair[0].status in located]
-        ids, boxes = [track.id for track, _ in pairs], [track.box for track, _ in pairs]
-        for row, crossing in self.counter.update(number, time, ids, boxes).items():
-            crossing = crossing._replace(name=name_of(pairs[row][1]), label=pairs[row][0].label)
-            heapq.heappush(self._waiting, (crossing.time, crossing.id, crossing))
+        rows, owners = [], []
+        for track, identity in map(split_result, results):
+            if track.status != "lost":
+                is_located = track.status in located_statuses(self._is_refined)
+                for frame, moment, box in (*self._recent.tentative_rows(track), (number, time, track.box)):
+                    rows.append((frame, moment, track.id, box, is_located))
+                    owners.append({"name": name_of(identity), "label": track.label})
+        self._recent.add(number, time)
+        for row, crossing in (self.counter.update(*zip(*rows, strict=True)) if rows else {}).items():
+            heapq.heappush(self._waiting, (crossing.time, crossing.id, crossing._replace(**owners[row])))
             bisect.insort(self._times[crossing.direction], crossing.time)
-        return self.release(self.counter.settled_until(number, time))
+        return self.release(min(self.counter.settled_until(number, time), time - _CONFIRMATION_SECONDS))
 
     def release(self, until: float = math.inf) -> list[Crossing]:
         """List and return the crossings that are waiting from before `until`."""

@@ -44,6 +44,14 @@ def test_going_round_the_end_or_returning_much_later_is_no_crossing():
     assert directions(np.vstack([above, walk((50, 150), (50, 180), start=50)])) == ["down"]
 
 
+def test_a_crossing_counts_while_occluded_or_not_yet_confirmed():
+    tracks = Tracks.from_rows(walk((50, 50), (50, 150), steps=100))
+    tracks.status[10:90] = "occluded"
+    assert len(tracks.crossings(LEVEL)) == 1 and tracks[tracks.status == "visible"].crossings(LEVEL) == []
+    late = Track((40, 140, 20, 20), 0, "visible", 1, None, 1, tentative=((40, 40, 20, 20), (40, 80, 20, 20)))
+    assert [crossing.direction for crossing in Tracks.collect([[], [], [late]]).crossings(LEVEL)] == ["down"]
+
+
 def test_the_anchor_is_the_centre_or_the_feet():
     rows = walk((50, 50), (50, 99))
     assert (directions(rows), directions(rows, anchor="feet")) == ([], ["down"])

@@ -92,6 +92,12 @@ def test_a_wrong_forecast_is_moved_to_where_the_target_went():
     np.testing.assert_allclose(refined.box, [box_at(n) for n in range(120)], atol=0.01)
 
 
+def test_a_gap_is_left_open_if_the_target_cannot_have_gone_straight():
+    rows = [(n, 1, 50, 20 * (n % 75), 40, 100) for n in [*range(25), *range(75, 100)]]
+    assert len(Tracks.from_rows(rows).refine()) == 50
+    assert len(Tracks.from_rows([(n, 1, *box_at(n)) for n, *_ in rows]).refine()) == 100
+
+
 def test_one_target_keeps_a_row_in_every_frame_and_is_lost_when_it_never_returns():
     refined = Tracks.collect(track(n, status="visible" if n < 3 else "occluded") for n in range(40)).refine()
     assert refined.status.tolist() == ["visible"] * 3 + ["lost"] * 37
