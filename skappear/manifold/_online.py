@@ -92,9 +92,9 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     --------
     >>> import numpy as np
     >>> rows = np.random.default_rng(0).normal(size=(40, 8)) + 10 * np.repeat([[0], [1]], 20, axis=0)
-    >>> manifold = OnlinePoseManifold(n_poses=2, n_components=2).partial_fit(rows)
-    >>> manifold.subspaces_.counts.tolist()
-    [20.0, 20.0]
+    >>> manifold = OnlinePoseManifold(n_poses=2, n_components=2).fit(rows)
+    >>> np.bincount(manifold.predict(rows)).tolist()
+    [20, 20]
     """
 
     subspaces_: Subspaces

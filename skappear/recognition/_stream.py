@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from .._validation import check_time, validate_rows
 from ..results import Identity
@@ -78,10 +78,12 @@ def judge(matcher: Matcher, names: np.ndarray, row: np.ndarray) -> Identity:
     best = int(scores.argmax())
     name, pose, score = names.item(best), matcher.pose_of(best), float(scores[best])
     # Moving the threshold changes the decision, but not how likely it is to be right.
-    probabilities = softmax(matcher.gain * np.append(scores, matcher.default_threshold))
+    is_enrolled = float(expit(matcher.gain * (score - matcher.default_threshold)))
     if score >= matcher.threshold:
-        return Identity(name, float(probabilities[best]), pose, "known", name, score)
-    return Identity(None, float(probabilities[-1]), pose, "unknown", name, score)
+        return Identity(
+            name, is_enrolled * float(softmax(matcher.likelihoods)[best]), pose, "known", name, score
+        )
+    return Identity(None, 1 - is_enrolled, pose, "unknown", name, score)
 
 
 def _as_table(x: Any) -> Any:

@@ -1,5 +1,6 @@
 import itertools
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 from skappear import read_video
 from skappear.detection import FaceDetector
 from skappear.geometry import box_to_window, iou, to_grey
+from skappear.networks import fetch
+from skappear.networks.yunet import YuNet
 
 
 @pytest.fixture(scope="module")
@@ -69,3 +72,21 @@ def test_loading_the_network_prints_nothing(model_home, capfd):
 def test_bad_settings_are_named(setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         FaceDetector(**setting)
+
+
+@pytest.mark.parametrize("shape", [(32, 32), (20, 300), (300, 31)])
+def test_narrow_images_give_no_phantoms(detector, shape):
+    assert len(detector(np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8))) == 0
+
+
+def test_the_network_agrees_with_opencvs_wrapper(portrait, model_home):
+    image = cv2.resize(portrait, (250, 190))
+    expected = cv2.FaceDetectorYN.create(str(fetch("yunet")), "", (250, 190), 0.6).detect(image)[1]
+    np.testing.assert_allclose(YuNet().detect(image, 0.6), expected, atol=0.01)
+
+
+def test_threads_share_a_detector(detector, portrait):
+    frames = [cv2.resize(portrait, None, fx=scale, fy=scale) for scale in (0.4, 0.7)] * 6
+    with ThreadPoolExecutor(2) as pool:
+        for found, frame in zip(pool.map(detector, frames), frames, strict=True):
+            np.testing.assert_array_equal(found, detector(frame))
