@@ -10,7 +10,7 @@ from ..manifold import PosePrior
 from ..pipeline import feature_names
 from ..recognition import Calibration, ManifoldRecognizer
 from ._crops import FaceCrop, describe
-from ._naming import is_telling
+from ._naming import RULED_OUT, is_telling
 from ._portraits import Portraits
 from ._track_manifold import TrackManifold
 
@@ -18,8 +18,8 @@ from ._track_manifold import TrackManifold
 _LONGEST_RUN = 25
 # Pictures of less quality than this say more about the light and the lens than about the person.
 _LEAST_QUALITY = 0.3
-# Without a calibration, scores are rough. These show a person, speak against them, and rule them out.
-_ROUGH_YES, _ROUGH_DOUBT, _ROUGH_NO = 2.0, -0.5, -2.2
+# Without a calibration, scores are rough. These log odds show a person, and speak against them.
+_ROUGH_YES, _ROUGH_DOUBT = 2.0, -0.5
 # After a jump in video, it takes so many frontal frames to tell.
 _ROUGH_FRAMES = 5
 # Of the pictures for a name that is enrolled, this share must resemble what was known of it.
@@ -114,7 +114,7 @@ class Enrolment:
             can_tell = bool(telling.any() and self._n_telling)
         else:
             is_glimpse = follows_a_jump and telling.sum() < _ROUGH_FRAMES
-            yes, doubt, no = np.inf if is_glimpse else _ROUGH_YES, _ROUGH_DOUBT, _ROUGH_NO
+            yes, doubt, no = np.inf if is_glimpse else _ROUGH_YES, _ROUGH_DOUBT, RULED_OUT
             can_tell = follows_a_jump and min(telling.sum(), self._n_telling) >= _ROUGH_FRAMES
         others = _scores(recognizer, rows)
         own = others.pop(self.name, None)

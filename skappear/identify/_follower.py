@@ -3,29 +3,24 @@
 import math
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import clone
 
 from .._validation import check_time
 from ..detection import Face, FaceDetector
-from ..geometry import Box, as_frame, iou, to_grey
+from ..geometry import Box, as_frame, iou
 from ..manifold import PosePrior
 from ..results import Track
 from ..tracking import MultiTargetTracker
 from ._crops import upright
 
 # Seconds between searches of the whole frame for newcomers.
-_SCAN_SECONDS = 0.3
+_SCAN_SECONDS = 0.39
 # Boxes that overlap by more than this show the same face.
 _SAME_FACE = 0.3
 # A newcomer who scores this much close up is reported at once; others wait for the tracker to confirm them.
 _SURE_SCORE = 0.7
-# Successive thumbnails that correlate less than this are searched at once, as they may be separate photos.
-_STEADY = 0.9
-# A cut changes the layout, which a change of light does not, and most of the frame, which a head does not.
-_CUT_CORRELATION, _CUT_GREY_LEVELS = 0.5, 20
-_THUMBNAIL = (16, 12)
 
 
 @dataclass
@@ -40,8 +35,8 @@ class _Known:
 class FaceFollower:
     """Gives each face's track, and the face itself wherever YuNet can see it.
 
-    A cut, or a frame of another size, ends every track; ids are never used twice. The `prior` is that
-    of `upright`.
+    It decides where YuNet looks: close up at each known face, and now and then at the whole frame.
+    `MultiTargetTracker` does the rest. The `prior` is that of `upright`.
 
     Attributes
     ----------
@@ -55,9 +50,7 @@ class FaceFollower:
         self.faces: list[Face] = []
         self._tracks: list[Track] = []
         self._n_frames = 0
-        self._shape: tuple[int, ...] = ()
-        self._thumbnail = np.zeros(math.prod(_THUMBNAIL))
-        self._time = self._scanned_at = -math.inf
+        self._time = self._scan_at = -math.inf
         self._known: dict[int, _Known] = {}
         self._n_ids = 0
 
@@ -65,25 +58,19 @@ class FaceFollower:
         """Follow the faces into `frame`. A `time` before the last one starts another video."""
         image = as_frame(frame)
         check_time(time)
-        thumbnail = _thumbnail(image)
-        is_steady, is_cut = _compare(self._thumbnail, thumbnail)
-        starts_afresh = is_cut or image.shape[:2] != self._shape or time < self._time
-        followed = [] if starts_afresh else self._look_again(image)
-        newcomers = []
-        has_lost_one = len(followed) < len(self.faces)
-        if starts_afresh or has_lost_one or not is_steady or time - self._scanned_at >= _SCAN_SECONDS:
+        if time < self._time:
+            self._tracker, self._known = clone(self._tracker), {}
+            self.faces, self._tracks, self._scan_at = [], [], -math.inf
+        followed, newcomers = self._look_again(image), []
+        if len(followed) < len(self.faces) or time >= self._scan_at:
             places = [(tuple(row[:4]), 0.0) for row in self.detector(image)]
-            newcomers = self._look(image, places, followed, is_new=True)
-            self._scanned_at = time
+            newcomers, self._scan_at = self._look(image, places, followed, is_new=True), time + _SCAN_SECONDS
         rows = [(*face.box, face.score) for face in followed]
         rows += [(*face.box, 1.0 if face.score >= _SURE_SCORE else face.score) for face in newcomers]
-        if starts_afresh:
-            tracks = self._tracker.fit(image, rows, time=time).tracks_
-            self._known.clear()
-        else:
-            tracks = self._tracker.update(image, rows, time)
-        self.faces, self._n_frames = followed + newcomers, self._n_frames + 1
-        self._shape, self._thumbnail, self._time = image.shape[:2], thumbnail, time
+        tracks = self._tracker.update(image, rows, time)
+        if self._tracker.scene_.cut or self._tracker.scene_.resized:
+            self._scan_at = time
+        self.faces, self._n_frames, self._time = followed + newcomers, self._n_frames + 1, time
         memory = self._tracker.memory
         self._known = {id: known for id, known in self._known.items() if time - known.reported_at <= memory}
         pairs = [self._reported(track) for track in tracks]
@@ -133,18 +120,3 @@ class FaceFollower:
 def is_among(box: Box, faces: list[Face]) -> bool:
     """Whether `box` shows one of `faces`."""
     return bool(faces) and iou(box, [face.box for face in faces]).max() > _SAME_FACE
-
-
-def _thumbnail(image: np.ndarray) -> np.ndarray:
-    sampled = cv2.resize(image, (4 * _THUMBNAIL[0], 4 * _THUMBNAIL[1]), interpolation=cv2.INTER_NEAREST)
-    return cv2.resize(to_grey(sampled), _THUMBNAIL, interpolation=cv2.INTER_AREA).ravel().astype(float)
-
-
-def _compare(before: np.ndarray, after: np.ndarray) -> tuple[bool, bool]:
-    """Return whether the picture is steady between two thumbnails, and whether there is a cut."""
-    spread = before.std() * after.std()
-    if spread == 0:  # A blank frame hides the faces, but is no other scene.
-        return np.array_equal(before, after), False
-    correlation = (before - before.mean()) @ after / (spread * len(after))
-    is_cut = correlation < _CUT_CORRELATION and np.median(np.abs(after - before)) > _CUT_GREY_LEVELS
-    return correlation > _STEADY, is_cut

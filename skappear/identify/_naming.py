@@ -23,7 +23,9 @@ _SOON = 0.19
 # Seconds for which a name outlasts looks that are too poor to confirm it.
 _LONGEST_CARRY = 1.0
 
-# Without a calibration, each second for which a name is recognised earns it this many of hold, up to a limit.
+# Without a calibration, these log odds rule a person out.
+RULED_OUT = -2.2
+# There, each second for which a name is recognised earns it this many of hold, up to a limit.
 _HOLD_PER_SECOND, _LONGEST_HOLD = 4.0, 10.0
 # A longer gap between looks counts as this, so that two glimpses earn little.
 _LONGEST_STEP = 0.25
@@ -167,42 +169,51 @@ class StreamNamer(Namer):
     """Names a track by an `IdentityStream`, for features whose scores are not calibrated.
 
     A stream takes views that were never enrolled for a stranger's, so the name is held through those. A jump
-    suspends it, until the track's manifold or a fresh stream knows the face again.
+    suspends it, until the track's manifold or a fresh stream knows the face again. So does a slow change to
+    a face that is surely not the person's, which shows against a second manifold that learns a second late.
     """
 
     def __init__(self, embed: Embed, schedule: Schedule, recognizer: ManifoldRecognizer) -> None:
         super().__init__(embed, schedule)
-        self.stream = recognizer.stream()
+        self.stream, self._late = recognizer.stream(), TrackManifold(schedule.prior)
         self._named: Identity | None = None
-        self._hold, self._n_suspended = 0.0, 0
+        self._hold, self._n_suspended, self._has_drifted = 0.0, 0, False
 
     def _look(self, crop: FaceCrop, time: float) -> bool:
-        manifold, named = self.manifold, self._named
+        manifold, named, step = self.manifold, self._named, min(time - self._asked_at, _LONGEST_STEP)
         if manifold.has_jumped_unusually and not self._n_suspended:
-            self.stream, self._n_suspended = self.stream.recognizer.stream(), 1
-        elif self._n_suspended:
-            self._n_suspended += 1
+            self.stream = self.stream.recognizer.stream()
         identity = self.stream.update(self.embed([crop])[0], time)
-        step = min(time - self._asked_at, _LONGEST_STEP)
-        if identity.label is not None or not manifold.is_novel or named is None:
-            self._n_suspended = 0
+        is_suspended = named and identity.label is None and manifold.is_novel
+        self._n_suspended = (self._n_suspended + 1) * bool(
+            is_suspended and (self._n_suspended or manifold.has_jumped_unusually)
+        )
         self._is_another_face = named is not None and (
             identity.label not in (None, named.label) or self._n_suspended > _LONGEST_SUSPENSION
         )
-        if self._is_another_face:
-            self._named, self._hold, self._n_suspended = None, 0.0, 0
-            manifold.restart()
-        elif self._n_suspended:
-            manifold.discard()
-        else:
-            manifold.vouch()
+        self._late.observe(crop.row())
+        least_score = 0 if self._has_drifted else RULED_OUT
+        self._has_drifted = named is not None and self._late.is_novel and (identity.score or 0) < least_score
 
-        self.identity = identity
+        if self._is_another_face:
+            self._named, self._hold, self._n_suspended, self._has_drifted = None, 0.0, 0, False
+            manifold.restart()
+            self._late.restart()
+        else:
+            manifold.discard() if self._n_suspended else manifold.vouch()
+            self._late.discard() if self._has_drifted else self._late.vouch(
+                n_later=round(1 / max(step, 0.01))
+            )
+        self.identity = self._held(identity, step)
+        return identity.label is not None
+
+    def _held(self, identity: Identity, step: float) -> Identity:
+        """Return the stream's `identity`, with the name held or withheld."""
         if identity.label is not None:
             self._named, self._hold = identity, min(self._hold + _HOLD_PER_SECOND * step, _LONGEST_HOLD)
-        elif self._hold <= 0:
-            self._named = None
-        elif self._named is not None and not self._n_suspended:
-            self._hold -= step
-            self.identity = replace(self._named, pose=identity.pose, score=identity.score)
-        return identity.label is not None
+            return replace(identity, label=None, status="undecided") if self._has_drifted else identity
+        self._hold = max(self._hold - step, 0.0)
+        self._named = self._named if self._hold else None
+        if self._named is None or self._n_suspended or self._has_drifted:
+            return identity
+        return replace(self._named, pose=identity.pose, score=identity.score)

@@ -56,14 +56,14 @@ class TrackManifold:
         self._last = row
         self._pending.append(row)
 
-    def vouch(self) -> None:
-        """Learn the frames since the last check, which showed the same face."""
-        if not self._pending:
-            return
-        rows = self._pending[:: -max(len(self._pending) // _MOST_LEARNED, 1)][:_MOST_LEARNED]
-        self._manifold = self._manifold or OnlinePoseManifold(_N_POSES, _N_COMPONENTS, n_spare=1)
-        self._manifold.partial_fit(np.array(rows[::-1]))
-        self._pending.clear()
+    def vouch(self, n_later: int = 0) -> None:
+        """Learn the frames since the last check, which showed the same face, but for the last `n_later`."""
+        n_due = len(self._pending) - (n_later if self._manifold else 0)
+        if n_due > 0:
+            rows = self._pending[n_due - 1 :: -max(n_due // _MOST_LEARNED, 1)][:_MOST_LEARNED]
+            self._manifold = self._manifold or OnlinePoseManifold(_N_POSES, _N_COMPONENTS, n_spare=1)
+            self._manifold.partial_fit(np.array(rows[::-1]))
+            del self._pending[:n_due]
 
     def discard(self) -> None:
         """Drop the frames since the last check, which could not tell."""

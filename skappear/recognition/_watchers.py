@@ -149,7 +149,9 @@ class ContrastWatcher:
         best, runner_up = self._leaders()
         distance = self._distance()
         n_components = min(self.gallery.n_components, generic.components.shape[1])
-        from_prior = generic.project(self.row[None].astype(generic.means.dtype), n_components)[1].min()
+        from_prior = generic.distance(
+            self.row[None].astype(generic.means.dtype), self.pose_of(self.best), n_components
+        )
         nearer = math.log((from_prior + _TINY) / distance)
         familiar = math.log((person.mean_distance_ + _TINY) / distance)
         brevity, fewness = person.n_samples_seen_**-0.5, 1 / len(self.scores)
