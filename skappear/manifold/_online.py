@@ -252,7 +252,7 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
                 row = both.means[source : source + 1]
                 has_room = not both.counts[:m].all()
                 target = (
-                    both.counts[:m].argmin()
+                    int(both.counts[:m].argmin())
                     if has_room
                     else nearest_pose(both[:m], row, both.counts[source])[0]
                 )
