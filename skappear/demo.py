@@ -8,24 +8,20 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from .appearance import DynamicAppearanceModel
 from .datasets import Scene, make_crossing, make_face_clip, make_walker
-from .detection import foreground_mask
 from .features import AppearanceFeatures
 from .geometry import Box, box_to_window, crop, iou
 from .io import Result, VideoWriter, check_outputs, staged
 from .pipeline import make_streaming_pipeline
 from .recognition import ManifoldRecognizer
 from .tracking import ManifoldTracker, MultiTargetTracker, Track
-from .viz import Overlay, draw_figure, draw_label
+from .viz import Overlay, draw_label
 
 _WIDTH, _HEIGHT = 640, 360
 _FRAME_RATE = 25
 _ENROLLED = {"Ada": 3, "Ben": 1, "Cy": 2}
 _STRANGER = 0
-_FACE_SIZE, _FIGURE_SIZE = (64, 64), (48, 96)
-# The tracker calls the walker visible until about half is hidden; the gait is learned from before then.
-_HALF_HIDDEN_FRAMES = 14
+_FACE_SIZE = (64, 64)
 _SAME_TARGET = 0.5
 
 
@@ -40,9 +36,21 @@ class Chapter:
 
 
 def run_demo(folder: str | Path, report: Callable[[str], None] = print) -> list[Path]:
-    """Write a film, a picture and a summary to `folder`, and return their paths.
+    """Write a film, a picture and a summary to `folder`.
 
-    `report` is given each scene's outcome as soon as it is known.
+    No network is used, so nothing is downloaded.
+
+    Parameters
+    ----------
+    folder : str or path
+        Made if need be.
+    report : callable
+        Is given each scene's outcome, a sentence, as soon as it is known.
+
+    Returns
+    -------
+    list of Path
+        ``demo.mp4``, ``demo.png`` and ``summary.txt``.
     """
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
@@ -103,22 +111,17 @@ def follow_crowd() -> Chapter:
 
 
 def predict_walker() -> Chapter:
-    """Follow a walker behind a tree, and draw the figure that their gait predicts while they are hidden."""
+    """Follow a walker behind a tree, where the box is the motion model's forecast."""
     scene = make_walker(size=(_WIDTH, _HEIGHT))
     tracks = list(_follow(scene, "person"))
-    hidden = [number for number, track in enumerate(tracks) if track.status != "visible"]
-    if hidden:
-        n_clear = hidden[0] - _HALF_HIDDEN_FRAMES
-        gait = DynamicAppearanceModel().fit(_cut_out(scene.frames[:n_clear], tracks[:n_clear]))
-        for number, figure in zip(hidden, gait.predict(hidden), strict=True):
-            draw_figure(scene.frames[number], figure, _figure_window(tracks[number].box))
+    n_hidden = sum(track.status != "visible" for track in tracks)
     overlap = iou(tracks[-1].box, scene.boxes[-1])
     outcome = (
-        f"Walker: reported hidden for {len(hidden) / _FRAME_RATE:.1f} s behind the tree, and "
+        f"Walker: reported hidden for {n_hidden / _FRAME_RATE:.1f} s behind the tree, and "
         f"{'found again' if overlap > _SAME_TARGET else 'lost'} (overlap at the end: {overlap:.0%})."
     )
     frames = _annotate(scene.frames, [[track] for track in tracks])
-    return Chapter("Hidden, predicted from the gait, and found again", frames, 80, outcome)
+    return Chapter("Hidden, position forecast, and found again", frames, 80, outcome)
 
 
 def _follow(scene: Scene, target: str) -> Iterator[Track]:
@@ -141,21 +144,6 @@ def _face(frame: np.ndarray, box: Box) -> np.ndarray:
 def _ids_by_person(tracks: list[Track], true_boxes: np.ndarray) -> dict[int, int]:
     overlaps = {track.id: iou(track.box, true_boxes) for track in tracks}
     return {int(each.argmax()): id for id, each in overlaps.items() if each.max() > _SAME_TARGET}
-
-
-def _figure_window(box: Box) -> np.ndarray:
-    """Return a window with room for a full stride."""
-    return box_to_window(box) * (1, 1, 1.3, 1.1, 1)
-
-
-def _cut_out(frames: np.ndarray, tracks: list[Track]) -> np.ndarray:
-    """Return the walker without the background, as BGRA crops that are black where transparent."""
-    background = np.median(frames[:: len(frames) // 6], axis=0).astype(np.uint8)
-    figures = []
-    for frame, track in zip(frames, tracks, strict=True):
-        layer = cv2.cvtColor(frame, cv2.COLOR_BGR2BGRA) * foreground_mask(frame, background)[..., None]
-        figures.append(crop(layer, _figure_window(track.box), _FIGURE_SIZE))
-    return np.array(figures)
 
 
 def _side_by_side(stills: list[np.ndarray]) -> np.ndarray:

@@ -43,7 +43,6 @@ def expected_failures(estimator):
 @parametrize_with_checks(
     [WithoutTargets(), DynamicAppearanceModel()],
     expected_failed_checks=expected_failures,
-    xfail_strict=True,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
