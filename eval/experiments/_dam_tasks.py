@@ -14,7 +14,7 @@ from skappear.tracking import ForecastAppearance, Scene
 
 from .._task import MakeMethod, Raw, Scores, Task, mean, tell
 from ..tasks import LongOcclusion, Pursuit, Tracking
-from ..tasks._many_people import _as_crowd
+from ..tasks._many_people import as_crowd
 from ..tasks._occlusion import RECOVERED_OVERLAP, final_overlap
 
 N_LEARNED = 37
@@ -63,7 +63,7 @@ class Crossings(Task[Crossing]):
 
     def generate(self) -> dict[str, Crowd]:
         return {
-            f"crossing-{seed}": _as_crowd(make_crossing(2, 110 + 8 * seed, random_state=seed))
+            f"crossing-{seed}": as_crowd(make_crossing(2, 110 + 8 * seed, random_state=seed))
             for seed in range(4)
         }
 
