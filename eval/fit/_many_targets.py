@@ -1,27 +1,83 @@
 """What the ordinary tracklets' half of an association is fitted on."""
 
-from collections.abc import Mapping, Sequence
+import atexit
+import tempfile
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
-from skappear.datasets import Crowd
+import numpy as np
 
-from ..tasks import ManyPeople
+from skappear.datasets import Crowd, Footage
+from skappear.detection import PEOPLE_AND_MOVERS, Detections, ObjectDetector
+
+from ..tasks import Gathering, ManyPeople
 from ._episodes import Episode
 from ._fitting import Plan, Step
 
+Crowds = Mapping[str, Crowd]
 _STEPS = {
-    "detection_odds": Step(0.8),
-    "carry_odds": Step(0.5),
-    "centre_seconds": Step(1.8, True),
-    "size_seconds": Step(1.8, True),
+    "detection_odds": Step(0.5),
+    "reunion_odds": Step(0.4),
+    "carry_odds": Step(0.4),
+    "score_odds": Step(0.3),
+    "foreground_odds": Step(0.5),
+    "weak_power": Step(1.0),
+    "hidden_cover": Step(0.04),
+    **dict.fromkeys(("centre_seconds", "size_seconds", "search_seconds", "growth_gain"), Step(1.5, True)),
+    **dict.fromkeys(
+        ("gone_seconds", "confirm_seconds", "duplicate_overlap", "aspect_pull"), Step(1.25, True)
+    ),
 }
 
 
-def many_targets_plan(crowds: Sequence[Mapping[str, Crowd]]) -> Plan:
-    """Return episodes of `crowds`, a data set for each detector, detected on every frame and every fourth."""
+def many_targets_plan(given: Mapping[int, Crowds], pixels: Crowds | None = None) -> Plan:
+    """Return episodes of crowds whose detections are `given` every so many frames, and of `pixels` alone.
+
+    Crowds of one name must show the same frames, which are decoded once.
+    """
+    named = {name: crowd for crowds in (*given.values(), pixels or {}) for name, crowd in crowds.items()}
+    footage = {name: _decoded(crowd.footage) for name, crowd in named.items()}
+
+    def cases(crowds: Crowds) -> list[Gathering]:
+        return [Gathering(name, replace(each, footage=footage[name])) for name, each in crowds.items()]
+
     episodes = [
-        Episode(group, task, case)
-        for task in (ManyPeople(), ManyPeople(detect_every=4))
-        for group, dataset in [*(("people", each) for each in crowds), ("generated", task.generate())]
-        for case in task.all_cases(dataset)
+        Episode("pixels", ManyPeople(), case, {"detector": _Replay().learn(case.crowd.footage)})
+        for case in cases(pixels or {})
     ]
-    return Plan(episodes, _STEPS, {"people": lambda scores: scores["HOTA"] + scores["IDF1"]})
+    for every, crowds in given.items():
+        task = ManyPeople(detect_every=every)
+        episodes += [Episode(f"every {every}", task, case) for case in cases(crowds)]
+        episodes += [Episode("generated", task, case) for case in task.all_cases(task.generate())]
+    groups = {each.group for each in episodes} - {"generated"}
+    return Plan(episodes, _STEPS, dict.fromkeys(groups, lambda s: s["HOTA"] + s["IDF1"] - s["switches"] / 2))
+
+
+def _decoded(footage: Footage) -> Footage:
+    """Keep the frames in a temporary file, which workers share: decoding takes longer than tracking."""
+    folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    atexit.register(folder.cleanup)
+    shape = len(footage), *next(iter(footage)).shape
+    frames = np.memmap(Path(folder.name, "frames"), np.uint8, "w+", shape=shape)
+    for index, frame in enumerate(footage):
+        frames[index] = frame
+    return Footage.of_array(frames, footage.frame_rate)
+
+
+class _Replay(ObjectDetector):
+    """YOLOX's detections in `frames`, found once for all the rounds."""
+
+    def learn(self, frames: Iterable[np.ndarray]) -> "_Replay":
+        detector = ObjectDetector(PEOPLE_AND_MOVERS)
+        self._found = {_key(frame): detector(frame) for frame in frames}
+        return self
+
+    def __call__(self, frame: Any, region: Any = None) -> Detections:
+        return self._found[_key(frame)]
+
+
+def _key(frame: np.ndarray) -> int:
+    return zlib.crc32(frame[::16, ::16].tobytes())

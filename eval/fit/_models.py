@@ -42,7 +42,14 @@ _SIGNS = {
 }
 # What the first round is tracked with.
 _UNFITTED = {
-    "detection": (3.0, {"distance": -3, "misfit": -2, "likeness": 3}),
+    "detection": (
+        3.0,
+        {
+            f"{name}{when}": weight
+            for name, weight in (("distance", -3), ("misfit", -2), ("likeness", 3))
+            for when in ("", " if gone")
+        },
+    ),
     "carry": (-3.0, {"similarity": 6, "missed_for": -1}),
     "follow": (
         4.5,
@@ -91,7 +98,10 @@ def fit_parts(
                 parts[part] = _regress(cues, answers, weights)
             elif 0 < weights @ answers < 1 - 1e-6:
                 parts[part] = _classify(
-                    cues, answers, weights, np.array([signs.get(name, 0) for name in CUES[part]])
+                    cues,
+                    answers,
+                    weights,
+                    np.array([signs.get(name.removesuffix(" if gone"), 0) for name in CUES[part]]),
                 )
     return Association(parts, start.settings)
 

@@ -6,10 +6,12 @@ from ._faces import CROP_RULE, CROP_SIZE, Face, FaceDetector
 from ._foreground import BackgroundModel, foreground_mask
 from ._objects import ObjectDetector
 from ._policy import DetectionPolicy, Detector
+from ._support import PEOPLE_AND_MOVERS
 
 __all__ = [
     "CROP_RULE",
     "CROP_SIZE",
+    "PEOPLE_AND_MOVERS",
     "BackgroundModel",
     "DetectionPolicy",
     "Detections",

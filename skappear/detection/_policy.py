@@ -1,5 +1,6 @@
-"""When a tracker's detector runs, and how the foreground of a still camera supports it."""
+"""Which detector a tracker uses, and when it runs."""
 
+import copy
 import math
 import warnings
 from collections.abc import Callable
@@ -12,8 +13,12 @@ from ._blobs import MotionDetector
 from ._detections import Detections, as_detections
 from ._faces import FaceDetector
 from ._objects import ObjectDetector
+from ._support import PEOPLE_AND_MOVERS, ForegroundSupport, Odds, is_unexplained
 
 Detector = Callable[[np.ndarray], Any]
+# The least time between a network's runs: in doubt or at new movement, under a moving camera, and under a
+# still one. These set the cost of a frame.
+_DOUBT_SECONDS, _MOVING_SECONDS, _STILL_SECONDS = 0.05, 0.09, 0.13
 
 
 class View(Protocol):
@@ -30,31 +35,58 @@ class View(Protocol):
 
 
 class DetectionPolicy:
-    """Runs a `detector` on one frame in `every`, or with None as often as that kind needs."""
+    """Runs a tracker's `detector` on one frame in `every`.
+
+    With None, an `ObjectDetector` runs when it is needed, and any other detector on every frame. One that
+    finds only people is supported by the foreground, with these `odds`.
+    """
 
     def __init__(
-        self, detector: str | Detector | None, every: int | None, frame_rate: float, box_format: str
+        self,
+        detector: str | Detector | None,
+        every: int | None,
+        frame_rate: float,
+        box_format: str,
+        odds: tuple[float, float],
     ) -> None:
-        self.detector, self.box_format = _resolve(detector), box_format
-        self.every = every or (None if isinstance(self.detector, ObjectDetector) else 1)
-        self._motion_rate = frame_rate / (self.every or 1)
-        self._motion = MotionDetector(self._motion_rate) if self.detector == "motion" else None
-        self._last_run = -math.inf
+        self.detector, self.box_format, self.odds = _resolve(detector), box_format, Odds(*odds)
+        self.every, self._finds_people = every or 1, False
+        if isinstance(self.detector, ObjectDetector):
+            self.every = every or 0
+            self._finds_people = np.ravel(np.array(self.detector.classes)).tolist() == ["person"]
+            if self._finds_people:
+                self.detector = copy.copy(self.detector).set_params(classes=PEOPLE_AND_MOVERS)
+        self._motion_rate = frame_rate / (every or 1)
+        self._begin_shot()
 
     def __call__(self, view: View, index: int, known: np.ndarray, in_doubt: bool) -> Detections | None:
-        """Return the detections of the frame with this `index`, or None if no detector runs on it."""
-        if view.cut and self._motion:
-            self._motion = MotionDetector(self._motion_rate)
+        """Return the detections of the frame with this `index`, or None if no detector runs on it.
+
+        `known` holds the boxes of the visible tracks, and `in_doubt` is whether a tracklet needs a look.
+        """
+        if view.cut:
+            self._begin_shot()
         if self.detector is None or (self.every and index % self.every):
             return None
         if isinstance(self.detector, str):
-            assert self._motion is not None
             return as_detections(self._motion(view.image, view.is_still))
-        if not (self.every or view.cut or view.time - self._last_run > (0.06 if in_doubt else 0.13)):
+        if self.every and not self._finds_people:
+            return as_detections(self.detector(view.image), self.box_format, view.image.shape)
+        blobs = self._motion(view.image, view.is_still)
+        if in_doubt or is_unexplained(blobs, known).any():
+            wait = _DOUBT_SECONDS
+        else:
+            wait = _MOVING_SECONDS if self._motion.mask is None else _STILL_SECONDS
+        if not self.every and view.time - self._last_run < wait:
             return None
-        found = as_detections(self.detector(view.image), self.box_format, view.image.shape)
-        self._last_run = view.time
-        return found
+        found, self._last_run = self.detector(view.image), view.time
+        if not self._finds_people:
+            return found
+        return self._support(found, blobs, self._motion.mask, view.image.shape, known)
+
+    def _begin_shot(self) -> None:
+        self._motion = MotionDetector(self._motion_rate, warn=isinstance(self.detector, str))
+        self._support, self._last_run = ForegroundSupport(self.odds), -math.inf
 
 
 def _resolve(detector: str | Detector | None) -> str | Detector | None:

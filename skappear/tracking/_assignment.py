@@ -11,6 +11,7 @@ from ._parts import Candidate, Scene
 from ._tracklet import Tracklet
 
 # A pair is scored only within this many target sizes and standard errors, so a crowd costs linear time.
+# Whoever has left the frame can only come back near where they left.
 _GATE_SIZES, _GATE_SPREADS = 2.0, 8.0
 
 
@@ -42,23 +43,32 @@ class Judge:
         scene: Scene,
         tracklets: Sequence[Tracklet],
         candidates: Sequence[Candidate],
-        established: bool = False,
+        origins: Sequence[np.ndarray] = (),
     ) -> dict[Candidate, Tracklet]:
-        """Return the tracklet of each candidate that has one, maximising the sum of their log odds."""
+        """Return the tracklet of each candidate that has one, maximising the sum of their log odds.
+
+        Candidates that are themselves tracklets come with the `origins` at which they first appeared.
+        """
         if not tracklets or not candidates:
             return {}
         own, other = (np.array([each.state for each in side]) for side in (tracklets, candidates))
-        other[:, -1] = established
-        reach = _GATE_SIZES * np.sqrt(own[:, 2] * own[:, 3]) + _GATE_SPREADS * own[:, 4]
-        near = np.hypot(own[:, :1] - other[:, 0], own[:, 1:2] - other[:, 1]) < reach[:, None]
+        other[:, -1] = established = bool(origins)
+        x, y = (np.array(origins) if established else other).T[:2]
+        reach = _GATE_SIZES * np.sqrt(own[:, 2] * own[:, 3]) + _GATE_SPREADS * own[:, 4] * (1 - own[:, 9])
+        near = np.hypot(own[:, :1] - x, own[:, 1:2] - y) < reach[:, None]
         if any(each.label is not None for each in candidates):
             labels = np.array([each.label for each in tracklets], object)[:, None]
             near &= (labels == [each.label for each in candidates]) | np.equal(labels, np.array(None))
         rows, columns = np.nonzero(near)
         pairs = [(tracklets[i], candidates[j]) for i, j in zip(rows.tolist(), columns.tolist(), strict=True)]
+        gone = (own[:, 5:6] > self.settings.gone_seconds) & (own[:, 8:9] == 0)
         cues = cues_of(scene, own[rows], other[columns], pairs)
+        cues = np.hstack([cues * ~gone[rows], cues * gone[rows]])
+        least = self.settings.reunion_odds if established else self.settings.detection_odds
         odds = np.zeros(near.shape)
-        odds[near] = np.maximum(self.log_odds("detection", cues, pairs) - self.settings.detection_odds, 0)
+        odds[near] = np.maximum(self.log_odds("detection", cues, pairs) - least, 0)
+        # One detection is too little to bring back someone who has gone, though the fit learns from the pair.
+        odds *= established | ~gone
         from scipy.optimize import linear_sum_assignment
 
         best = zip(*(side.tolist() for side in linear_sum_assignment(odds, maximize=True)), strict=True)

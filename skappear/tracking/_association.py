@@ -38,6 +38,15 @@ class Settings:
     verify_seconds : the verifier's clock.
     detection_odds, carry_odds : at which an ordinary tracklet takes a detection, and its pixels carry it.
     centre_seconds, size_seconds : in which those found by pixels drift by an unsteady detection's error.
+    reunion_odds : at which a newcomer gets a hidden tracklet's id.
+    weak_power : how much less a detection counts for scoring below its tracklet's usual.
+    growth_gain : the growth a second that a surprise in height adds.
+    aspect_pull : the most that an unsteady width is moved towards a standing person's, in logs.
+    hidden_cover : the share behind others from which even a detected tracklet is hidden.
+    search_seconds, confirm_seconds : for which pixels seek a missed tracklet, and a newcomer must be detected.
+    gone_seconds : hidden for longer, it comes back only by its pixels or as a newcomer with enough evidence.
+    duplicate_overlap : with a visible tracklet, from which a detection starts no other.
+    score_odds, foreground_odds : added to YOLOX's log odds for a person, under a moving camera and in foreground.
     """
 
     follow_odds: float = -1.0
@@ -61,10 +70,21 @@ class Settings:
     peak_width: float = 0.6
     noise: float = 0.03
     verify_seconds: float = 0.15
-    detection_odds: float = -1.0
+    detection_odds: float = -0.7
     carry_odds: float = 0.0
-    centre_seconds: float = 1.2
-    size_seconds: float = 2.5
+    centre_seconds: float = 0.9
+    size_seconds: float = 2.0
+    reunion_odds: float = -1.5
+    weak_power: float = 3.0
+    growth_gain: float = 0.5
+    aspect_pull: float = 0.35
+    hidden_cover: float = 0.9
+    search_seconds: float = 1.0
+    gone_seconds: float = 0.45
+    confirm_seconds: float = 0.45
+    duplicate_overlap: float = 0.2
+    score_odds: float = 0.4
+    foreground_odds: float = 1.3
 
 
 @dataclass(frozen=True, eq=False)

@@ -200,7 +200,7 @@ _PINNED = {
 }
 # The inputs of each of the association model's parts.
 CUES = {
-    "detection": Pair._fields,
+    "detection": Pair._fields + tuple(f"{name} if gone" for name in Pair._fields),
     "carry": Carry._fields,
     **_PINNED,
     **{f"verified {part}": names for part, names in _PINNED.items()},

@@ -9,17 +9,17 @@ from ..geometry import box_to_window, intersection
 from ._parts import Candidate, Scene, Setup
 from .colour import signature_and_offset
 
-# A standing person's width over their height, and the most that a width is moved towards it, in logs.
-_PERSON_ASPECT, _MAX_CORRECTION = 0.39, 0.25
+# A standing person's width over their height.
+_PERSON_ASPECT = 0.39
 # Widths that change this much between a target's detections, in logs, are half trusted.
 _HALF_TRUSTED_JITTER = 0.04
-# The colours are weighted towards the middle of the box, so their centroid understates an offset.
-_CENTRING = 1.5
 
 
-def to_boxes(windows: np.ndarray) -> np.ndarray:
+def to_boxes(windows: list[np.ndarray]) -> np.ndarray:
     """Return the boxes ``(n, 4)`` of `windows`."""
-    return np.hstack([windows[:, :2] - windows[:, 2:4] / 2, windows[:, 2:4]])
+    boxes = np.array(windows).reshape(-1, 5)[:, :4]
+    boxes[:, :2] -= boxes[:, 2:] / 2
+    return boxes
 
 
 class DetectorModel:
@@ -35,9 +35,9 @@ class DetectorModel:
     """
 
     def __init__(self, setup: Setup) -> None:
-        self.last_run, self.interval = -math.inf, 1 / setup.frame_rate
+        self.n_runs, self.last_run, self.interval = 0, -math.inf, 1 / setup.frame_rate
         self.width: int | None = None
-        self._finds_people = setup.target == "person"
+        self._finds_people, self._most = setup.target == "person", setup.association.settings.aspect_pull
         self._jitter, self._n_samples = 0.0, 0
 
     @property
@@ -57,7 +57,7 @@ class DetectorModel:
             self.width = width
         if -math.inf < self.last_run < scene.time:
             self.interval = scene.time - self.last_run
-        self.last_run = scene.time
+        self.n_runs, self.last_run = self.n_runs + 1, scene.time
         order = np.argsort(-detections.scores, kind="stable")
         order = order[intersection(detections.boxes[order], (0, 0, *scene.image.shape[1::-1])) >= 1]
         candidates = []
@@ -68,9 +68,12 @@ class DetectorModel:
                 self.distrust * (self._finds_people and label in (None, 0, "person")),
             )
             misfit = math.log(_PERSON_ASPECT * box[3] / box[2])
-            window[2] *= math.exp(pull * _MAX_CORRECTION * math.tanh(misfit / _MAX_CORRECTION))
+            # A narrow box at the frame's side is cut off, and the rest of the person is beyond it.
+            side = ((box[0] + 1.1 * box[2] > scene.image.shape[1]) - (box[0] < 0.1 * box[2])) * (misfit > 0)
+            window[2] *= math.exp(pull * (misfit if side else self._most * math.tanh(misfit / self._most)))
+            window[0] += side * (window[2] - box[2]) / 2
             signature, offset = signature_and_offset(scene.image, window)
-            window[0] += pull * _CENTRING * offset
+            window[0] += pull * offset
             if detections.embeddings is not None:
                 signature = detections.embeddings[index] / (
                     np.linalg.norm(detections.embeddings[index]) + 1e-12

@@ -13,16 +13,16 @@ from ._parts import Candidate, Match, Parts, Scene, Setup
 from ._pinned import Pinned
 from ._tracklet import VISIBLE_CONFIDENCE, Tracklet
 
-# Seconds for which pixels look for a hidden tracklet that the detector has missed.
-_SEARCH_SECONDS = 0.5
-# A tracklet learns its looks while less than the first share is covered, and is hidden above the second.
-_LEARN_COVER, _HIDDEN_COVER = 0.15, 0.75
-# A spare candidate starts no tracklet if it overlaps a visible one this much, or lies this far inside it.
-_DUPLICATE_IOU, _DUPLICATE_COVER = 0.3, 0.7
-# A newcomer gets an id after detections for this long, their scores summing to between these limits.
-_CONFIRM_SECONDS, _SURE_SCORE, _MAX_EVIDENCE = 0.3, 0.9, 3.5
-# A hidden tracklet has left if less than this share of its forecast is in the frame.
-_MIN_IN_FRAME = 0.6
+# A tracklet learns its looks while less than the first share is covered, and above the second it is hidden,
+# if the detector has missed it too.
+_LEARN_COVER, _HIDDEN_COVER = 0.15, 0.6
+# A spare candidate starts no tracklet if it lies this far inside a visible one.
+_DUPLICATE_COVER = 0.7
+# A newcomer gets an id once its detections' scores sum to enough, which is between these limits.
+# In the detector's first run everyone is new, and one good score will do.
+_SURE_SCORE, _MAX_EVIDENCE, _FIRST_SCORE = 0.9, 3.5, 0.8
+# A hidden tracklet has left if less than this share of its forecast is in the frame, within these seconds.
+_MIN_IN_FRAME, _DEPARTURE_SECONDS = 0.6, 1.5
 # With the detector silent for this long, tracklets are pinned: they must follow size and return unaided.
 _SILENT_SECONDS = 1.0
 _MAX_REMEMBERED = 200
@@ -41,7 +41,7 @@ class Engine:
         self.tracklets: list[Tracklet] = []
         self.pinned: list[Pinned] = []
         self.judge, self.detector = Judge(setup.association), DetectorModel(setup)
-        self.shot = self._n_ids = 0
+        self.settings, self.shot, self._n_ids = setup.association.settings, 0, 0
 
     @property
     def windows(self) -> list[np.ndarray]:
@@ -52,8 +52,7 @@ class Engine:
     def is_in_doubt(self) -> bool:
         """Whether a newcomer awaits confirmation, or pixels have lost someone whom the detector last saw."""
         return any(
-            not each.id or (each.status != "visible" and each.sought_at <= each.detected_at)
-            for each in self.tracklets
+            not each.id or (each.status != "visible" and not each.is_missed) for each in self.tracklets
         )
 
     @property
@@ -72,14 +71,16 @@ class Engine:
 
     def step(self, scene: Scene, detections: list[Candidate] | None = None) -> None:
         """Follow everyone into `scene`, with its `detections` if a detector ran on it."""
-        has_detector = self.detector.last_run > -np.inf
+        has_detector = self.detector.n_runs > 0
         if scene.cut:
             self.shot, self.tracklets = self.shot + 1, []
             self.pinned = [] if has_detector else self.pinned
         for tracklet in self._everyone:
             tracklet.predict(scene)
         for tracklet in self.tracklets:
-            _localise(scene, tracklet)
+            if tracklet.prediction.hidden_for <= self.settings.search_seconds or not tracklet.is_missed:
+                match = tracklet.parts.search.find(scene, tracklet.parts.appearance, tracklet.prediction)
+                tracklet.match = match if match.confidence >= VISIBLE_CONFIDENCE else None
         if detections is not None:
             self._unpin(scene)
         spare = [] if detections is None else self._assign(scene, detections)
@@ -121,32 +122,37 @@ class Engine:
         pairs = [(each, each.match) for each in self.tracklets if each.match and not each.is_detected]
         if pairs:
             cues = np.array([_carry_cues(scene, each, match, covers[each]) for each, match in pairs])
-            margins = self.judge.log_odds("carry", cues, pairs) - self.judge.settings.carry_odds
+            margins = self.judge.log_odds("carry", cues, pairs) - self.settings.carry_odds
             for (tracklet, match), margin in zip(pairs, margins.tolist(), strict=True):
                 tracklet.match = Match(match.window, to_confidence(margin))
         for tracklet, cover in covers.items():
-            tracklet.decide(scene, None if cover > _HIDDEN_COVER else tracklet.match, self.lost_after)
+            most = _HIDDEN_COVER if tracklet.is_missed else self.settings.hidden_cover
+            tracklet.decide(scene, None if cover > most else tracklet.match, self.lost_after)
             if tracklet.status == "visible":
                 tracklet.learn_motion(scene)
                 # What the detector misses is probably covered by something that has no track.
-                if cover <= _LEARN_COVER and tracklet.sought_at <= tracklet.detected_at:
+                if cover <= _LEARN_COVER and not tracklet.is_missed:
                     tracklet.parts.appearance.learn(scene, tracklet.window)
                     if tracklet.is_detected:
                         tracklet.remember(scene, tracklet.candidate.signature)
             elif tracklet.departed or tracklet.share_in_frame(scene, tracklet.window) < _MIN_IN_FRAME:
                 # An old forecast says little about where the target went.
-                tracklet.departed |= tracklet.prediction.hidden_for < 3 * _SEARCH_SECONDS
+                tracklet.departed |= tracklet.prediction.hidden_for < _DEPARTURE_SECONDS
                 tracklet.status = "lost"
 
     def _start(self, scene: Scene, spare: list[Candidate]) -> None:
-        for candidate in spare:
-            visible = [
-                each.window
-                for each in self.tracklets
-                if each.status == "visible" and each.label == candidate.label
-            ]
-            if not _is_duplicate(candidate.window, visible):
-                self.tracklets.append(Tracklet(ordinary_parts(), self.setup, scene, candidate))
+        for label in dict.fromkeys(each.label for each in spare):
+            boxes = to_boxes([t.window for t in self.tracklets if t.status == "visible" and t.label == label])
+            for candidate in (each for each in spare if each.label == label):
+                if not self._is_duplicate(box := to_boxes([candidate.window]), boxes):
+                    self.tracklets.append(Tracklet(ordinary_parts(), self.setup, scene, candidate))
+                    boxes = np.vstack([boxes, box])
+
+    def _is_duplicate(self, box: np.ndarray, others: np.ndarray) -> bool:
+        inside = intersection(box, others) / box[0, 2:].prod()
+        return bool(
+            np.any((iou(box, others) > self.settings.duplicate_overlap) | (inside > _DUPLICATE_COVER))
+        )
 
     def _confirm(self, scene: Scene) -> None:
         """Give an id to each newcomer with enough evidence: a hidden tracklet's, if one fits."""
@@ -156,7 +162,8 @@ class Engine:
             if not each.id and each.status == "visible" and self._is_sure(each)
         }
         hidden = [each for each in self.tracklets if each.id and each.status != "visible"] if ready else []
-        for candidate, earlier in self.judge.assign(scene, hidden, list(ready), established=True).items():
+        origins = [each.origin for each in ready.values()]
+        for candidate, earlier in self.judge.assign(scene, hidden, list(ready), origins).items():
             ready.pop(candidate).absorb(earlier)
             self.tracklets.remove(earlier)
         for tracklet in ready.values():
@@ -166,9 +173,11 @@ class Engine:
         # Face detectors seldom see what is not there.
         if self.setup.target == "face":
             return tracklet.evidence > 0
-        if tracklet.n_detections == 1 and tracklet.evidence >= (1.0 if self._n_ids else _SURE_SCORE):
+        if tracklet.n_detections == 1 and tracklet.evidence >= (
+            _FIRST_SCORE if self.detector.n_runs == 1 else 1
+        ):
             return True
-        n_runs = _CONFIRM_SECONDS / self.detector.interval
+        n_runs = self.settings.confirm_seconds / self.detector.interval
         return tracklet.evidence >= min(max(n_runs, _SURE_SCORE), _MAX_EVIDENCE)
 
     def _give_id(self, tracklet: Tracklet) -> None:
@@ -184,7 +193,7 @@ class Engine:
             if tracklet.id:
                 is_over = scene.time - tracklet.last_seen > self.memory
             else:
-                is_over = tracklet.sought_at > tracklet.detected_at
+                is_over = tracklet.is_missed
             if is_over:
                 ended.add(tracklet)
         look_alikes = [each for each in self.tracklets if not each.evidence]
@@ -195,7 +204,8 @@ class Engine:
 
     def _pin_visible(self, scene: Scene) -> None:
         for tracklet in [each for each in self.tracklets if each.id and each.status == "visible"]:
-            if not _is_duplicate(tracklet.window, [w for w in self.windows if w is not tracklet.window]):
+            others = to_boxes([each for each in self.windows if each is not tracklet.window])
+            if not self._is_duplicate(to_boxes([tracklet.window]), others):
                 self.tracklets.remove(tracklet)
                 tracklet.restart(CONFIGURATIONS["default"](), scene)
                 self.pinned.append(Pinned(tracklet, self.judge, self.lost_after))
@@ -206,12 +216,6 @@ class Engine:
             tracklet.window = tracklet.prediction.window
             tracklet.restart(ordinary_parts(), scene)
             self.tracklets = [tracklet, *(each for each in self.tracklets if each.evidence)]
-
-
-def _localise(scene: Scene, tracklet: Tracklet) -> None:
-    if tracklet.prediction.hidden_for <= _SEARCH_SECONDS or tracklet.sought_at <= tracklet.detected_at:
-        match = tracklet.parts.search.find(scene, tracklet.parts.appearance, tracklet.prediction)
-        tracklet.match = match if match.confidence >= VISIBLE_CONFIDENCE else None
 
 
 def _carry_cues(scene: Scene, tracklet: Tracklet, match: Match, cover: float) -> Carry:
@@ -226,11 +230,3 @@ def _carry_cues(scene: Scene, tracklet: Tracklet, match: Match, cover: float) ->
         cover=cover,
         inside=tracklet.share_in_frame(scene, match.window),
     )
-
-
-def _is_duplicate(window: np.ndarray, others: list[np.ndarray]) -> bool:
-    if not others:
-        return False
-    boxes = to_boxes(np.array([window, *others]))
-    inside = intersection(boxes[0], boxes[1:]) / (window[2] * window[3])
-    return bool(np.any((iou(boxes[0], boxes[1:]) > _DUPLICATE_IOU) | (inside > _DUPLICATE_COVER)))

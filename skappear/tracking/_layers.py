@@ -13,7 +13,7 @@ from .colour import ColourAppearance
 # Boxes that share less than this of either are not examined: a box's edges are mostly background.
 _MIN_OVERLAP = 0.25
 # Similarity credited to a tracklet that was detected, as detectors mostly find the one in front. One whose
-# feet are lower in the picture gets half as much.
+# feet are lower in the picture, or that was visible in the last frame, gets half as much.
 _CREDIT = 0.2
 
 
@@ -27,7 +27,7 @@ def covered_shares(scene: Scene, tracklets: list[Tracklet], in_front: list[np.nd
     windows = [window for _, window in found] + in_front
     if not found or len(windows) < 2:
         return covers
-    boxes = to_boxes(np.array(windows))
+    boxes = to_boxes(windows)
     shares = intersection(boxes[:, None], boxes) / (boxes[:, 2:3] * boxes[:, 3:4])
     colliding = np.triu(np.maximum(shares, shares.T) > _MIN_OVERLAP, 1)[: len(found)]
     for rear, front in np.argwhere(colliding).tolist():
@@ -49,7 +49,9 @@ def _claim(scene: Scene, tracklet: Tracklet, window: np.ndarray, other: np.ndarr
     if not tracklet.id and tracklet.evidence:
         return 0.0
     lower = (window[1] + window[3] / 2 - other[1] - other[3] / 2) / min(window[3], other[3])
-    credit = _CREDIT * (tracklet.is_detected + math.tanh(10 * lower) / 2)
+    credit = _CREDIT * (
+        (not tracklet.is_missed) + (math.tanh(10 * lower) + (tracklet.status == "visible")) / 2
+    )
     return _template(tracklet).similarity(scene, window, within=other) + credit
 
 

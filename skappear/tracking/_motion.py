@@ -15,7 +15,7 @@ _SPREAD_NOW, _SPREAD_A_SECOND = 0.15, 0.7
 # velocity a second, and of the velocity's drift over one second.
 _CENTRE_NOISE = 0.05
 _FIRST_SPEED = 1.2
-_SPEED_DRIFT = 0.35
+_SPEED_DRIFT = 0.4
 # A sighting this many standard errors from its forecast may be a turn, in which velocity drifts faster.
 _TURN_SPREADS, _TURN_DRIFT = 2.0, 2.0
 # A hidden target's velocity fades with this time constant, since people stop and turn.
@@ -57,16 +57,18 @@ class ConstantVelocity(NoMotion):
 
 
 class KalmanMotion(BaseEstimator):
-    """A constant-velocity Kalman filter on the centre that loosens in a turn; the axes share a covariance."""
+    """A constant-velocity Kalman filter on the centre that loosens in a turn, and a rate of growth."""
 
     def start(self, time: float, window: np.ndarray, setup: Setup) -> None:
         self._time, self._window, self._velocity = time, window.copy(), np.zeros(2)
         self._covariance = (_CENTRE_NOISE**2, 0.0, _FIRST_SPEED**2)
+        self._growth, self._growth_gain = 0.0, setup.association.settings.growth_gain
 
     def predict(self, time: float) -> tuple[np.ndarray, float]:
         ahead = time - self._time
         window = self._window.copy()
         window[:2] += self._velocity * (_COAST_SECONDS * math.tanh(ahead / _COAST_SECONDS))
+        window[2:4] *= math.exp(self._growth * math.tanh(ahead))
         variance = self._covariance_after(ahead)[0] + _CENTRE_NOISE**2
         return window, math.sqrt(variance * window[2] * window[3])
 
@@ -77,6 +79,8 @@ class KalmanMotion(BaseEstimator):
         surprise = window[:2] - expected
         if surprise @ surprise > (_TURN_SPREADS * spread) ** 2:
             speed += _TURN_DRIFT**2 * (time - self._time)
+        self._growth *= math.exp((self._time - time) / _COAST_SECONDS)
+        self._growth += self._growth_gain * math.log(window[3] / forecast[3])
         total = place + _CENTRE_NOISE**2
         self._time, self._window = time, window.copy()
         self._window[:2] = expected + place / total * surprise

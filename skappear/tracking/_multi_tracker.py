@@ -16,6 +16,7 @@ from .._validation import check_choice, check_not_negative
 from ..detection import DetectionPolicy, Detections, Detector, as_detections
 from ..results import Track
 from ._association import Association
+from ._detector_model import to_boxes
 from ._engine import Engine
 from ._parts import make_setup
 from ._scene import Camera
@@ -120,7 +121,10 @@ class MultiTargetTracker(BaseEstimator):
         for name in ("min_score", "lost_after", "memory"):
             check_not_negative(getattr(self, name), name)
         check_choice(self.box_format, "box_format", ("xywh", "xyxy"))
-        self._policy = DetectionPolicy(self.detector, self.detect_every, setup.frame_rate, self.box_format)
+        odds = setup.association.settings.score_odds, setup.association.settings.foreground_odds
+        self._policy = DetectionPolicy(
+            self.detector, self.detect_every, setup.frame_rate, self.box_format, odds
+        )
         self._camera, self._n_frames = Camera(setup.frame_rate), 0
         self.engine_ = Engine(setup, self.lost_after, self.min_score, max(self.memory, self.lost_after))
 
@@ -133,7 +137,7 @@ class MultiTargetTracker(BaseEstimator):
         elif vectors is not None:
             raise ValueError("embeddings describe detections, and none were given.")
         else:
-            found = self._policy(scene, self._n_frames, np.array(engine.windows), engine.is_in_doubt)
+            found = self._policy(scene, self._n_frames, to_boxes(engine.windows), engine.is_in_doubt)
         engine.step(scene, None if found is None else engine.detector.read(scene, found))
         self.tracks_ = [track for track in engine.tracks() if track.status != "lost"]
         self.scene_ = replace(scene, image=np.empty((0, 0), np.uint8))

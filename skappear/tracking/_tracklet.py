@@ -31,7 +31,7 @@ class Tracklet:
     """
 
     def __init__(self, parts: Parts, setup: Setup, scene: Scene, candidate: Candidate) -> None:
-        self.setup, self.id, self.window = setup, 0, candidate.window
+        self.setup, self.id, self.window, self.origin = setup, 0, candidate.window, candidate.window
         self.status: Status = "visible"
         self.confidence = _confidence(candidate)
         self.prediction = Prediction(self.window, 0.0, 0.0)
@@ -66,6 +66,11 @@ class Tracklet:
         return Track(
             *state, self.parts.appearance.pose, self.id, self.label, index, shot, self.signature, early
         )
+
+    @property
+    def is_missed(self) -> bool:
+        """Whether the detector's last run did not find it."""
+        return self.sought_at > self.detected_at
 
     @property
     def state(self) -> tuple[float, ...]:
@@ -111,6 +116,8 @@ class Tracklet:
         settings, window = self.setup.association.settings, candidate.window
         self.n_detections += 1
         gap = max(scene.time - self.detected_at, 1e-3)
+        # A weak detection is often part of a body, or two.
+        gap *= (candidate.score / self.mean_score) ** settings.weak_power if self.evidence else 1
         centre, size = (
             max(math.sqrt(gap / (gap + seconds)), 1 / self.n_detections)
             for seconds in (settings.centre_seconds * max(distrust, 0.4), settings.size_seconds * distrust)
