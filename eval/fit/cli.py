@@ -17,7 +17,6 @@ from ._many_targets import many_targets_plan
 from ._models import unfitted
 from ._one_target import one_target_plan
 
-_SHIPPED_DETECTIONS = (("det_frcnn.txt", ["mot"]), ("det_yolov8n.txt", ["mot", "mot-wide"]))
 # On a user's footage, the shipped weights give this share of each answer, which keeps a few clips from
 # undoing what many taught.
 _PRIOR = 0.5
@@ -51,7 +50,7 @@ def own(
         raise ValueError(f"The association is written as JSON, so {output} must end in .json.")
     check_outputs([output], inputs=[])
     plans = [one_target_plan(load_otb(otb), {}, [None if verifier == "none" else verifier])] if otb else []
-    plans += [many_targets_plan([load_mot(mot, detections=detections)])] if mot else []
+    plans += [many_targets_plan(dict.fromkeys((1, 4), load_mot(mot, detections=detections)))] if mot else []
     fitted: Associations = {None: Association.load("default")}
     with parallel_config(n_jobs=jobs):
         for plan in plans:
@@ -83,9 +82,11 @@ def shipped(
         )
         plans["one"] = one_target_plan(clips, crowds, ["nanotrack", None])
     if only != "one":
-        plans["many"] = many_targets_plan(
-            [load_mot(sets=sets, detections=name) for name, sets in _SHIPPED_DETECTIONS]
-        )
+        given = {
+            1: load_mot(sets=["mot"], detections="det_frcnn.txt"),
+            4: load_mot(sets=["mot", "mot-wide"], detections="det_yolov8n.txt"),
+        }
+        plans["many"] = many_targets_plan(given, load_mot(sets=["mot", "mot-wide"], detections=None))
     folder.mkdir(parents=True, exist_ok=True)
     for half, plan in plans.items():
         with parallel_config(n_jobs=jobs):

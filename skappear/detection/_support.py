@@ -56,9 +56,9 @@ class ForegroundSupport:
         shape: tuple[int, ...],
         known: np.ndarray,
     ) -> Detections:
-        """Return the people among `found`, scored anew, and the `blobs` that seem to be people whom it missed.
+        """Return the people among `found`, scored anew, and the `blobs` that may be people whom it missed.
 
-        `blobs` and `mask` are a `MotionDetector`'s for a frame of this `shape`, and `known` the tracks' boxes.
+        `blobs` and `mask` are a `MotionDetector`'s for a frame of this `shape`; `known` are tracks' boxes.
         """
         is_person = np.equal(found.labels, np.array("person", object))
         people, others = found[is_person], found.boxes[~is_person & (found.scores > _SURE_SCORE)]

@@ -43,10 +43,10 @@ class Settings:
     growth_gain : the growth a second that a surprise in height adds.
     aspect_pull : the most that an unsteady width is moved towards a standing person's, in logs.
     hidden_cover : the share behind others from which even a detected tracklet is hidden.
-    search_seconds, confirm_seconds : for which pixels seek a missed tracklet, and a newcomer must be detected.
+    search_seconds, confirm_seconds : for which pixels seek a missed tracklet, and a newcomer is on trial.
     gone_seconds : hidden for longer, it comes back only by its pixels or as a newcomer with enough evidence.
     duplicate_overlap : with a visible tracklet, from which a detection starts no other.
-    score_odds, foreground_odds : added to YOLOX's log odds for a person, under a moving camera and in foreground.
+    score_odds, foreground_odds : added to YOLOX's log odds under a moving camera, and in the foreground.
     """
 
     follow_odds: float = -1.0

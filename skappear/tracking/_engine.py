@@ -190,11 +190,7 @@ class Engine:
         )
         ended = {*lost[:-_MAX_REMEMBERED]}
         for tracklet in self.tracklets:
-            if tracklet.id:
-                is_over = scene.time - tracklet.last_seen > self.memory
-            else:
-                is_over = tracklet.is_missed
-            if is_over:
+            if scene.time - tracklet.last_seen > self.memory if tracklet.id else tracklet.is_missed:
                 ended.add(tracklet)
         look_alikes = [each for each in self.tracklets if not each.evidence]
         ended.update(
