@@ -35,5 +35,5 @@ def data_home():
 
 @pytest.fixture(scope="session")
 def model_home():
-    """The folder of YuNet's and the peers' weights."""
+    """The folder of the networks' and the peers' weights."""
     return folder_named_by("SKAPPEAR_MODELS")
