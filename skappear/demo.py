@@ -78,7 +78,9 @@ def recognise_faces() -> Chapter:
     model = make_streaming_pipeline(AppearanceFeatures(), ManifoldRecognizer(prior="face"))
     for name, person in _ENROLLED.items():
         clip = make_face_clip(person, n_frames=55, random_state=1)
-        crops = [_face(frame, box) for frame, box in zip(clip.frames, clip.boxes, strict=True)]
+        # Enrol from the tracker's crops: its box grows as a head turns, and texture depends on the framing.
+        tracks = zip(clip.frames, _follow(clip, "face"), strict=True)
+        crops = [_face(frame, track.box) for frame, track in tracks]
         model.partial_fit(crops, [name] * len(crops))
     clips = [make_face_clip(k, 100, size=(_WIDTH // 2, _HEIGHT)) for k in (_ENROLLED["Ada"], _STRANGER)]
     panels, names = [], []

@@ -18,6 +18,6 @@ def test_the_demo_needs_no_data_and_succeeds_in_each_scene(tmp_path, monkeypatch
     assert read_video(folder / "demo.mp4").n_frames == 370
     faces, crowd, walker = summary.splitlines()
     _, named, _, misnamed = map(int, re.findall(r"\d+", faces))
-    assert named >= 80 and misnamed <= 5
+    assert named >= 90 and misnamed <= 5
     assert "4 ids; 4 ended" in crowd
     assert re.search(r"hidden for [12]\.\d s .* found again", walker)
