@@ -109,7 +109,7 @@ def gather(cache: Path | None) -> Iterator[Result]:
             else:
                 rows = follow("ByteTrack", crowd.name, (ManyPeople().run, _bytetrack, crowd))["tracks"]
             kind = "ByteTrack, as text" if detections else "pixels, as text"
-            yield Result(kind, crowd, Tracks.fromlocated_rows(rows, crowd.crowd.footage.frame_rate))
+            yield Result(kind, crowd, Tracks.from_rows(rows, crowd.crowd.footage.frame_rate))
     for clip in Tracking().all_cases(load_otb(sets=["sot", "sot-wide"])):
         yield Result("one target", clip, follow("one target", clip.name, (follow_one, clip)))
 

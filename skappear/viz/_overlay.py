@@ -31,7 +31,6 @@ _ARROWS = {"down": "↓", "up": "↑", "right": "→", "left": "←"}
 _FARTHEST = 1e7
 _SUBPIXEL_BITS = 3
 _DASHES_A_SIDE = 4
-_GHOST_GLOW = 70
 
 
 def track_colour(track_id: int) -> Colour:
@@ -155,18 +154,6 @@ def _tab(text: str, size: int, colour: Colour) -> np.ndarray:
     tab = Image.new("RGB", (round(font.getlength(text)) + 2 * margin, size + 2 * margin), colour)
     ImageDraw.Draw(tab).text((margin, tab.height / 2), text, _INK, font, anchor="lm")
     return np.asarray(tab)
-
-
-def draw_figure(image: np.ndarray, figure: np.ndarray, window: np.ndarray, opacity: float = 0.85) -> None:
-    """Lay a `figure` over an upright `window` of a BGR image, like a ghost.
-
-    The figure is BGRA from 0 to 255, and black where it is transparent.
-    """
-    scale = window[2:4] / figure.shape[1::-1]
-    warp = np.column_stack([np.diag(scale), window[:2] - window[2:4] / 2 + (scale - 1) / 2])
-    layer = opacity * cv2.warpAffine(np.clip(figure, 0, 255).astype(np.float32), warp, image.shape[1::-1])
-    alpha = layer[..., 3:] / 255
-    image[:] = np.minimum((1 - alpha) * image + layer[..., :3] + _GHOST_GLOW * alpha, 255)
 
 
 def _label(track: Track, identity: Identity | None, has_class: bool) -> str:

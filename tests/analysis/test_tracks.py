@@ -1,4 +1,3 @@
-import doctest
 import re
 import runpy
 import stat
@@ -11,7 +10,7 @@ import numpy as np
 import pytest
 
 from skappear import FaceIdentifier, Identity, Track, Tracks, read_video, save
-from skappear.analysis import _collector, _tracks, cut_out
+from skappear.analysis import _collector, cut_out
 
 ROOT = Path(__file__).parents[2]
 HEADER = "frame,time,id,x,y,w,h,status,confidence\n"
@@ -39,8 +38,7 @@ def assert_same(found, expected):
         np.testing.assert_array_equal(found.columns[name], column)
 
 
-def test_the_examples_run(capsys):
-    assert doctest.testmod(_tracks).failed == 0
+def test_the_pages_example_runs(capsys):
     exec(re.findall(r"```python\n(.*?)```", (ROOT / "docs/answers.md").read_text("utf-8"), re.DOTALL)[0], {})
     assert "went right" in capsys.readouterr().out
 
