@@ -62,6 +62,7 @@ def evaluate(
 
     Parameters
     ----------
+    task : the protocol.
     dataset : entries by name, as the loaders in `skappear.datasets` return them.
     methods : by name, objects that are copied for each case, or functions of no argument that make one.
     only : the names of the entries to run; all by default.
@@ -69,13 +70,28 @@ def evaluate(
         of the method. By default there is one run, and the method keeps its own.
     raw : a folder in which to save each run's output.
     resume : whether to reuse outputs in `raw` that the same settings, data and code produced.
+    progress : whether to show a progress bar.
 
-    An entry, method or run that fails is recorded in `Results.failures`, and the others finish.
+    Returns
+    -------
+    Results
+        An entry, method or run that fails is recorded in its `failures`, and the others finish.
 
     Raises
     ------
     MissingWeightsError
         If a method cannot have its network. It would otherwise be scored without it, under the same name.
+
+    Examples
+    --------
+    >>> from skappear import ManifoldTracker
+    >>> from skappear.datasets import Clip, Footage, make_moving_target
+    >>> from skappear.eval.tasks import Tracking
+    >>> scene = make_moving_target(20)
+    >>> clips = {"square": Clip(Footage.of_array(scene.frames, 25), scene.boxes, "object")}
+    >>> results = evaluate(Tracking(), clips, {"ours": ManifoldTracker(verifier=None)})
+    >>> results.summary["ours"]["AUC"] > 0.7
+    True
     """
     if unknown := [name for name in only or () if name not in dataset]:
         raise ValueError(f"The data set has no {', '.join(unknown)}. It has {', '.join(dataset)}.")

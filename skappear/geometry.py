@@ -105,7 +105,13 @@ def intersection(a: ArrayLike, b: ArrayLike) -> np.ndarray:
 
 
 def iou(a: ArrayLike, b: ArrayLike) -> np.ndarray:
-    """Return intersection over union of boxes ``(..., 4)``; ``iou(a[:, None], b)`` gives every pair."""
+    """Return intersection over union of boxes ``(..., 4)``; ``iou(a[:, None], b)`` gives every pair.
+
+    Examples
+    --------
+    >>> iou((0, 0, 4, 2), [(0, 0, 2, 2), (4, 0, 2, 2)]).tolist()
+    [0.5, 0.0]
+    """
     a, b = np.asarray(a, dtype=float), np.asarray(b, dtype=float)
     shared = intersection(a, b)
     return shared / np.maximum(a[..., 2] * a[..., 3] + b[..., 2] * b[..., 3] - shared, 1e-12)
@@ -129,10 +135,23 @@ def look_like_corners(boxes: ArrayLike, frame_shape: tuple[int, ...]) -> bool:
 
 
 def crop(frame: np.ndarray, window: ArrayLike, size: tuple[int, int], *, max_samples: int = 4) -> np.ndarray:
-    """Return `window` upright as an image of `size` ``(width, height)``, repeating the frame's edge.
+    """Return `window` upright as an image, repeating the frame's edge.
 
-    The cost depends on `size` alone: a large window is averaged from at most `max_samples` squared
-    samples a pixel.
+    Parameters
+    ----------
+    frame : ndarray
+    window : array (5,)
+        The centre's x and y, the width, the height, and the angle in degrees.
+    size : (width, height)
+        Of the result. The cost depends on it alone.
+    max_samples : int
+        A large window is averaged from at most this many samples a side for each pixel.
+
+    Examples
+    --------
+    >>> frame = np.arange(16, dtype=np.uint8).reshape(4, 4)
+    >>> crop(frame, box_to_window((1, 2, 2, 2)), (2, 2)).tolist()
+    [[9, 10], [13, 14]]
     """
     x, y, w, h, angle = np.asarray(window, dtype=float).tolist()
     step = math.sqrt(w * h / (size[0] * size[1]))

@@ -29,6 +29,10 @@ class DAMExperiment(Experiment):
     """The experiments of Lim, Morariu, Camps and Sznaier, with the parameters of `Experiment`.
 
     Aligned crops of walks serve figures 1 and 4 to 6, clips or crowds 2, 7 and 10, and crowds 8 and 9.
+
+    References
+    ----------
+    Lim, Morariu, Camps and Sznaier, "Dynamic Appearance Modeling for Human Tracking", CVPR 2006.
     """
 
     title = "Dynamic appearance modeling for human tracking"

@@ -37,6 +37,11 @@ class LKExperiment(Experiment):
     """The experiments of Lee and Kriegman, with the parameters of `Experiment`.
 
     Splits of labelled crops serve figures 3 and 4 and table 1, and clips of faces figures 7 and 8.
+
+    References
+    ----------
+    Lee and Kriegman, "Online Learning of Probabilistic Appearance Manifolds for Video-based Recognition and
+    Tracking", CVPR 2005.
     """
 
     title = "Online learning of probabilistic appearance manifolds"

@@ -35,7 +35,7 @@ def test_speed_is_compared_with_the_fastest_rival_in_the_run():
         lambda: workloads.subspace_updates(IncrementalSubspace(10)),
         workloads.manifold_updates,
         lambda: workloads.convex_programs(20, "structured"),
-        lambda: workloads.one_target_updates(ManifoldTracker(), (160, 120), zoom=2),
+        lambda: workloads.one_target_updates(ManifoldTracker(verifier=None), (160, 120), zoom=2),
         lambda: workloads.many_people_updates(MultiTargetTracker(), 2),
         lambda: workloads.recognitions(manifold_recognizer(), 2, 5),
     ],
