@@ -19,15 +19,13 @@ def detect(frame: np.ndarray) -> np.ndarray:
     return np.array([(x, y, x + w, y + h, 0.9) for x, y, w, h, area in blobs if area > 300]).reshape(-1, 5)
 
 
-tracker, overlay = MultiTargetTracker("person", frame_rate=scene.frame_rate), Overlay()
+tracker = MultiTargetTracker("person", frame_rate=scene.frame_rate, box_format="xyxy")
+overlay = Overlay()
 statuses: dict[int, str] = {}
 with VideoWriter("people.mp4", scene.frame_rate) as video:
     for number, frame in enumerate(scene.frames):
-        detections = None  # None says that the detector did not run; an empty array, that it saw nobody.
-        if number % 3 == 0:
-            detections = detect(frame)
-            detections[:, 2:4] -= detections[:, :2]  # The tracker takes x, y, w, h, score.
-        tracks = tracker.update(frame, detections)
+        # None says that the detector did not run; an empty array, that it saw nobody.
+        tracks = tracker.update(frame, None if number % 3 else detect(frame))
         for track in tracks:
             if statuses.get(track.id) != track.status:
                 statuses[track.id] = track.status

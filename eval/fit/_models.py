@@ -91,7 +91,8 @@ def fit_parts(
     parts = dict(start.parts)
     for part in CUES:
         if samples := [each[part] for each in episodes if part in each]:
-            cues, answers, weights = _pool(samples)
+            # Few pairs are of someone who has gone, and those have weights of their own.
+            cues, answers, weights = _pool(samples, _MAX_ROWS * (4 if part == "detection" else 1))
             signs, said = _SIGNS.get(part.removeprefix("verified ")), start.parts[part](cues)
             answers += prior * ((said if signs is None else expit(said)) - answers)
             if signs is None:
@@ -106,11 +107,11 @@ def fit_parts(
     return Association(parts, start.settings)
 
 
-def _pool(samples: Sequence[Samples]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _pool(samples: Sequence[Samples], max_rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return cues, answers and weights. Frames of one episode are much alike, so a long one counts less."""
     random, chosen = np.random.default_rng(0), []
     for cues, answers in samples:
-        rows = random.permutation(len(cues))[:_MAX_ROWS]
+        rows = random.permutation(len(cues))[:max_rows]
         chosen.append((cues[rows], answers[rows], np.full(len(rows), np.sqrt(len(cues)) / len(rows))))
     cues, answers, weights = map(np.concatenate, zip(*chosen, strict=True))
     return cues.astype(float), answers.astype(float), weights / weights.sum()

@@ -79,7 +79,8 @@ class DetectionPolicy:
             wait = _MOVING_SECONDS if self._motion.mask is None else _STILL_SECONDS
         if not self.every and view.time - self._last_run < wait:
             return None
-        found, self._last_run = self.detector(view.image), view.time
+        found: Detections = self.detector(view.image)
+        self._last_run = view.time
         if not self._finds_people:
             return found
         return self._support(found, blobs, self._motion.mask, view.image.shape, known)

@@ -60,7 +60,7 @@ class ForegroundSupport:
 
         `blobs` and `mask` are a `MotionDetector`'s for a frame of this `shape`; `known` are tracks' boxes.
         """
-        is_person = np.equal(found.labels, np.array("person", object))
+        is_person = np.asarray(found.labels) == "person"
         people, others = found[is_person], found.boxes[~is_person & (found.scores > _SURE_SCORE)]
         before, self._before, self._latest = self._before, self._latest, blobs[:, :4]
         boxes, odds = people.boxes, logit(people.scores)

@@ -1,5 +1,7 @@
 """The one tracking loop: predict, localise, propose, assign, update; start, re-identify and end tracklets."""
 
+from typing import cast
+
 import numpy as np
 
 from ..geometry import intersection, iou
@@ -9,7 +11,7 @@ from ._configurations import CONFIGURATIONS, ordinary_parts
 from ._cues import Carry
 from ._detector_model import DetectorModel, to_boxes
 from ._layers import covered_shares
-from ._parts import Candidate, Match, Parts, Scene, Setup
+from ._parts import Candidate, Match, Parts, Scene, Search, Setup
 from ._pinned import Pinned
 from ._tracklet import VISIBLE_CONFIDENCE, Tracklet
 
@@ -79,7 +81,8 @@ class Engine:
             tracklet.predict(scene)
         for tracklet in self.tracklets:
             if tracklet.prediction.hidden_for <= self.settings.search_seconds or not tracklet.is_missed:
-                match = tracklet.parts.search.find(scene, tracklet.parts.appearance, tracklet.prediction)
+                search = cast(Search, tracklet.parts.search)
+                match = search.find(scene, tracklet.parts.appearance, tracklet.prediction)
                 tracklet.match = match if match.confidence >= VISIBLE_CONFIDENCE else None
         if detections is not None:
             self._unpin(scene)

@@ -44,6 +44,20 @@ class MultiTargetTracker(BaseEstimator):
     ----------
     tracks_ : the `Track` list of the latest frame.
     scene_ : its time, the camera's motion, and whether it is a cut. Its `image` is not kept.
+
+    References
+    ----------
+    Lim, Morariu, Camps and Sznaier, "Dynamic Appearance Modeling for Human Tracking", CVPR 2006: who is in
+    front where two targets collide.
+
+    Examples
+    --------
+    >>> from skappear.datasets import make_crossing
+    >>> scene, tracker = make_crossing(2), MultiTargetTracker()
+    >>> for frame, detections in zip(scene.frames, scene.detections):
+    ...     tracks = tracker.update(frame, detections)
+    >>> [track.id for track in tracks]
+    [1, 2]
     """
 
     def __init__(

@@ -1,6 +1,7 @@
 import pickle
 import re
 import runpy
+import weakref
 from pathlib import Path
 
 import cv2
@@ -10,6 +11,7 @@ from sklearn.base import clone
 
 from skappear import MultiTargetTracker, read_video
 from skappear.datasets import load_mot, make_crossing
+from skappear.detection import Detections
 from skappear.geometry import iou
 
 RED, BLUE, GREEN = (30, 30, 200), (200, 60, 20), (30, 170, 40)
@@ -133,6 +135,135 @@ def test_only_the_same_person_gets_an_old_id_and_only_while_remembered(colour, a
     assert [track.id for track in tracks] == [expected]
 
 
+def walk(tracker, xs, colour=RED, **keywords):
+    for x in xs:
+        tracks = tracker.update(*draw((x, colour)), **keywords)
+    return tracks
+
+
+def wait(tracker, n_frames):
+    for _ in range(n_frames):
+        tracker.update(YARD, NOBODY)
+
+
+def test_an_id_does_not_pass_from_one_edge_to_the_other():
+    tracker = MultiTargetTracker()
+    walk(tracker, range(220, 312, 2))
+    wait(tracker, 50)
+    assert [track.id for track in walk(tracker, range(0, 30, 2))] == [2]
+
+
+def test_one_detection_does_not_bring_back_someone_who_has_gone_but_several_do():
+    tracker = MultiTargetTracker()
+    walk(tracker, [100] * 20)
+    wait(tracker, 40)
+    assert [track.status for track in walk(tracker, [100])] == ["occluded"]
+    assert [(track.id, track.status) for track in walk(tracker, [100] * 10)] == [(1, "visible")]
+
+
+def test_someone_who_returns_keeps_the_signature_of_their_earlier_views():
+    tracker, darker = MultiTargetTracker(), (20, 20, 170)
+    [before] = walk(tracker, [100] * 20)
+    wait(tracker, 40)
+    [after], [alone] = (walk(each, [100] * 6, darker) for each in (tracker, MultiTargetTracker()))
+    assert (after.id, after.status) == (1, "visible")
+    assert after.signature @ before.signature > after.signature @ alone.signature
+
+
+@pytest.mark.parametrize(("uniform", "expected"), [(2.5, 4), (0.0, 1)])
+def test_a_uniform_is_no_proof_of_who_returns(uniform, expected):
+    tracker, team = MultiTargetTracker(), [(20, BLUE), (60, GREEN)]
+    # The newcomer is as like the first as, in uniform, everyone is.
+    vectors = np.column_stack([np.eye(4), (2.5, 2.5, uniform, uniform)])
+    for step in range(160):
+        people = [(170, RED)] if step < 100 else [(250, RED)] if step >= 150 else []
+        rows = [int(step >= 150)] * len(people) + [2, 3]
+        tracks = tracker.update(*draw(*people, *team), embeddings=vectors[rows])
+    assert [track.id for track in tracks if track.box[0] > 240] == [expected]
+
+
+def test_no_id_crosses_a_cut():
+    rng, tracker, ids = np.random.default_rng(0), MultiTargetTracker(), []
+    for _ in range(2):
+        frame, detections = draw((100, RED))
+        room = cv2.resize(rng.integers(0, 256, (24, 32, 3), np.uint8), (320, 240))
+        frame = np.where(frame == YARD, room, frame)
+        ids.append({(t.id, t.shot) for _ in range(10) for t in tracker.update(frame, detections)})
+    assert ids == [{(1, 0)}, {(2, 1)}]
+
+
+@pytest.mark.parametrize(("target", "narrows"), [("person", True), ("object", False)])
+def test_unsteady_boxes_are_steadied_and_peoples_are_pulled_upright(target, narrows):
+    tracker, widths = MultiTargetTracker(target), []
+    for step in range(60):
+        width = 36 + 8 * (step % 2)
+        widths += [
+            t.box[2] for t in tracker.update(draw((100, RED))[0], [(112 - width / 2, 90, width, 60, 1)])
+        ]
+    assert np.ptp(widths[-10:]) < 2
+    assert (widths[-1] < 35) == narrows
+
+
+def test_size_keeps_growing_between_detections():
+    tracker, heights = MultiTargetTracker("object"), []
+    for step in range(55):
+        side, frame = 30 * 1.015**step, YARD.copy()
+        cv2.circle(frame, (160, 120), round(side / 2), RED, -1)
+        box = (160 - side / 2, 120 - side / 2, side, side)
+        heights += [track.box[3] for track in tracker.update(frame, None if step % 5 else [box])]
+    assert heights[54] > 1.01 * heights[50]
+
+
+def test_an_id_keeps_its_class_and_each_track_knows_its_detection():
+    tracker, (frame, rows) = MultiTargetTracker("object"), draw((50, RED), (200, BLUE))
+    tracker.update(frame, Detections(rows[:, :4], np.ones(2), np.array(["car", "dog"])))
+    tracks = tracker.update(frame, Detections(rows[::-1, :4], np.ones(2), np.array(["cat", "car"])))
+    assert [(t.id, t.label, t.detection) for t in tracks] == [(1, "car", 1), (2, "dog", None), (3, "cat", 0)]
+
+
+@pytest.mark.parametrize(("vector", "colour", "expected"), [((2, 0, 0), GREEN, 1), ((0, 2, 0), RED, 2)])
+def test_embeddings_and_not_colours_say_who_returns(vector, colour, expected):
+    tracker = MultiTargetTracker()
+    walk(tracker, [100] * 20, embeddings=[(3, 0, 0)])
+    wait(tracker, 50)
+    tracks = walk(tracker, [130] * 10, colour, embeddings=[vector])
+    assert [track.id for track in tracks if track.status == "visible"] == [expected]
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "message"),
+    [([(1, 0)], None, "no embeddings"), (None, [(1, 0)], "no embeddings"), ([(1, 0)], [(1, 0, 0)], "of 3")],
+)
+def test_embeddings_that_come_go_or_change_width_are_refused(first, then, message):
+    tracker = MultiTargetTracker().fit(*draw((50, RED)), embeddings=first)
+    before = pickle.dumps(tracker)
+    with pytest.raises(ValueError, match=message):
+        tracker.update(*draw((50, RED)), embeddings=then)
+    with pytest.raises(ValueError, match="none were given"):
+        tracker.update(YARD, embeddings=[(1, 0)])
+    assert pickle.dumps(tracker) == before
+
+
+def test_with_embeddings_pixels_follow_through_a_long_silence():
+    tracker = MultiTargetTracker().fit(*draw((50, RED)), embeddings=[(1, 0)])
+    for x in range(51, 100):
+        [track] = tracker.update(draw((x, RED))[0])
+    assert track.box[0] == pytest.approx(99, abs=3)
+
+
+def test_corners_are_read_by_box_format():
+    [track] = MultiTargetTracker(box_format="xyxy").update(draw((50, RED))[0], [(50, 90, 74, 150)])
+    assert track.box == pytest.approx((50, 90, 24, 60))
+
+
+def test_the_callers_frame_is_not_kept():
+    frame = cv2.resize(YARD, (1920, 1080))
+    kept, tracker = weakref.ref(frame), MultiTargetTracker().fit(frame, [(50, 90, 24, 60)])
+    del frame
+    assert kept() is None
+    assert len(pickle.dumps(tracker)) < 1_000_000
+
+
 def test_stray_and_weak_detections_start_nothing():
     tracker = MultiTargetTracker()
     for step in range(10):
@@ -218,7 +349,14 @@ def test_a_refused_frame_does_not_reach_the_detector():
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("target", "cat"), ("detector", "yolo"), ("frame_rate", 0), ("detect_every", 0), ("memory", np.nan)],
+    [
+        ("target", "cat"),
+        ("detector", "yolo"),
+        ("frame_rate", 0),
+        ("detect_every", 0),
+        ("memory", np.nan),
+        ("box_format", "cxcy"),
+    ],
 )
 def test_bad_parameters_are_named(name, value):
     with pytest.raises(ValueError, match=name):
