@@ -1,5 +1,6 @@
 """The one tracking loop: predict, localise, propose, assign, update; start, re-identify and end tracklets."""
 
+from itertools import permutations
 from typing import cast
 
 import numpy as np
@@ -121,6 +122,10 @@ class Engine:
     def _settle(self, scene: Scene) -> None:
         """Decide who is visible, given who is in front, and learn from them."""
         in_front = [each.tracklet.window for each in self.pinned if each.is_following]
+        # Pinned tracklets have no colour templates, so of two in one place the less sure is behind.
+        for one, other in permutations((each.tracklet for each in self.pinned), 2):
+            if one.confidence < other.confidence and iou(*to_boxes([one.window, other.window])) > 0.5:
+                one.status = "occluded" if one.status == "visible" else one.status
         covers = dict(zip(self.tracklets, covered_shares(scene, self.tracklets, in_front), strict=True))
         pairs = [(each, each.match) for each in self.tracklets if each.match and not each.is_detected]
         if pairs:

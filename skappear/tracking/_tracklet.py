@@ -122,6 +122,10 @@ class Tracklet:
             max(math.sqrt(gap / (gap + seconds)), 1 / self.n_detections)
             for seconds in (settings.centre_seconds * max(distrust, 0.4), settings.size_seconds * distrust)
         )
+        is_cut_off = abs(2 * window[1] - len(scene.image)) + window[3] > 0.98 * len(scene.image)
+        if is_cut_off and not self.id and self.evidence and window[3] > 1.25 * self.prediction.window[3]:
+            # A newcomer over the top or bottom edge grows faster than any smoothing allows.
+            centre = size = 1.0
         if self.match is None or math.dist(self.match.window[:2], window[:2]) > (0.1 + distrust) * window[2]:
             before, centre = self.prediction.window, 1.0
         else:

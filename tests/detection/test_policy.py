@@ -120,7 +120,9 @@ def test_motion_detection_finds_nobody_while_the_camera_pans():
     assert not any(results)
 
 
-@pytest.mark.parametrize(("name", "counts"), [("doorway", (9, 10, 11)), ("hand-held", (2, 3))])
+@pytest.mark.parametrize(
+    ("name", "counts"), [("doorway", (9, 10, 11)), ("hand-held", (2,)), ("one-by-one", (6,))]
+)
 def test_real_clips_have_the_right_number_of_people(name, counts, data_home, model_home):
     video = read_video(data_home / "clips" / f"{name}.mp4")
     tracker = MultiTargetTracker(detector="people", frame_rate=video.frame_rate)

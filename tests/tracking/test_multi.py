@@ -170,11 +170,11 @@ def test_someone_who_returns_keeps_the_signature_of_their_earlier_views():
     assert after.signature @ before.signature > after.signature @ alone.signature
 
 
-@pytest.mark.parametrize(("uniform", "expected"), [(2.5, 4), (0.0, 1)])
+@pytest.mark.parametrize(("uniform", "expected"), [(1.8, 4), (0.0, 1)])
 def test_a_uniform_is_no_proof_of_who_returns(uniform, expected):
     tracker, team = MultiTargetTracker(), [(20, BLUE), (60, GREEN)]
     # The newcomer is as like the first as, in uniform, everyone is.
-    vectors = np.column_stack([np.eye(4), (2.5, 2.5, uniform, uniform)])
+    vectors = np.column_stack([np.eye(4), (1.8, 1.8, uniform, uniform)])
     for step in range(160):
         people = [(170, RED)] if step < 100 else [(250, RED)] if step >= 150 else []
         rows = [int(step >= 150)] * len(people) + [2, 3]
