@@ -122,10 +122,11 @@ class Engine:
     def _settle(self, scene: Scene) -> None:
         """Decide who is visible, given who is in front, and learn from them."""
         in_front = [each.tracklet.window for each in self.pinned if each.is_following]
-        # Pinned tracklets have no colour templates, so of two in one place the less sure is behind.
+        # Pinned tracklets have no colour templates, so of two in one place the lower feet are in front.
         for one, other in permutations((each.tracklet for each in self.pinned), 2):
-            if one.confidence < other.confidence and iou(*to_boxes([one.window, other.window])) > 0.5:
-                one.status = "occluded" if one.status == "visible" else one.status
+            rear, front = to_boxes([one.window, other.window])
+            if one.status == other.status == "visible" and rear[1] + rear[3] < front[1] + front[3]:
+                one.status = "occluded" if iou(rear, front) > 0.5 else "visible"
         covers = dict(zip(self.tracklets, covered_shares(scene, self.tracklets, in_front), strict=True))
         pairs = [(each, each.match) for each in self.tracklets if each.match and not each.is_detected]
         if pairs:
