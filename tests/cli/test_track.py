@@ -13,7 +13,7 @@ from skappear.datasets import make_crossing, make_face_clip, make_moving_target
 from skappear.geometry import iou
 from skappear.io import VideoWriter, read_mot, write_mot
 
-BOX = ["--box", "20,100,40,40"]
+BOX = ["--box", "20,100,40,40", "--verifier", "none"]
 
 
 def write_clip(path, frames):
