@@ -26,7 +26,7 @@ def _signs(favouring: str, opposing: str, either: str = "") -> dict[str, float]:
 
 
 # The way in which each cue may count. With so few videos, a weight of the wrong sign is an accident of them.
-_LOOKS = "likeness familiarity match colour manifold movement verified agreement mean_verified"
+_LOOKS = "likeness familiarity match colour manifold movement verified mean_verified"
 _SIGNS = {
     "detection": _signs(
         "overlap likeness striking familiarity score",
@@ -34,10 +34,10 @@ _SIGNS = {
         "uncertainty hidden absence inside established",
     ),
     "carry": _signs("similarity history score inside", "missed missed_for hidden cover"),
-    "follow": _signs(f"{_LOOKS} youth overlap", "distance remoteness misfit outscored rival bystander"),
+    "follow": _signs(f"{_LOOKS} youth", "distance remoteness misfit surprise outscored rival bystander"),
     "return": _signs(
-        f"{_LOOKS} age chosen unbroken heading mean_match mean_colour mean_manifold mean_movement mean_gait",
-        "distance misfit uncertainty outscored bystander origin lag impostor_match impostor_likeness",
+        f"{_LOOKS} absence age unbroken heading mean_match mean_colour mean_manifold mean_movement mean_gait",
+        "distance misfit uncertainty surprise outscored bystander origin lag impostor_match impostor_likeness impostor_verified crowded_origin",
     ),
 }
 # What the first round is tracked with.
@@ -59,7 +59,6 @@ _UNFITTED = {
         2.0,
         {
             "match": 2,
-            "chosen": 3,
             "movement": 1,
             "familiarity": 4,
             "manifold": 1,
@@ -129,9 +128,10 @@ def _classify(cues: np.ndarray, answers: np.ndarray, weights: np.ndarray, signs:
         slopes[used] = (
             model.fit(rows[:, used], is_yes, sample_weight=shares[shares > 0]).coef_[0] / scale[used]
         )
-        if not (wrong := slopes * signs < 0).any():
+        agreement = np.nan_to_num(slopes * scale * signs)
+        if agreement.min() >= 0:
             return Perceptron(((slopes[:, None], model.intercept_ - mean @ slopes),))
-        used &= ~wrong
+        used[agreement.argmin()] = False
 
 
 def _regress(cues: np.ndarray, answers: np.ndarray, weights: np.ndarray) -> Perceptron:

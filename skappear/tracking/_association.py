@@ -23,7 +23,9 @@ class Settings:
     ----------
     follow_odds, return_odds : the log odds at which a pinned target stays visible, and is taken back.
     sure_odds : those from which its view is learned in full, and the verifier waits for its clock.
-    probation_seconds : the longest that a target's return stays open to reversal.
+    hysteresis : the log odds that a candidate gains by having been taken back.
+    probation_seconds : how long a return stays open to reversal, after a second's absence or more.
+    camera_doubt : the standard error of the camera's measured shift, as a share of it.
     stubbornness : how far the motion model keeps to its forecast against a doubtful match.
     scale_gain, aspect_gain, turn_gain : the shares of a box's estimated errors that a frame corrects.
     spring : the share of the way back to the first box's aspect that a frame goes.
@@ -49,11 +51,13 @@ class Settings:
     score_odds, foreground_odds : added to YOLOX's log odds under a moving camera, and in the foreground.
     """
 
-    follow_odds: float = -1.0
-    return_odds: float = 0.0
-    sure_odds: float = 2.0
-    probation_seconds: float = 2.5
-    stubbornness: float = 1.0
+    follow_odds: float = -0.3
+    return_odds: float = -0.3
+    sure_odds: float = 2.5
+    hysteresis: float = 1.5
+    probation_seconds: float = 0.6
+    camera_doubt: float = 0.4
+    stubbornness: float = 1.5
     scale_gain: float = 0.55
     aspect_gain: float = 0.2
     spring: float = 0.02

@@ -24,7 +24,7 @@ _DOUBT, _STEADY = 2.0, 0.7
 _NOISE, _FIRST_ERROR, _LEAST_ERROR, _MOST_MISS = 0.02, 0.15, 0.05, 0.5
 _WANDER, _ERROR_RATE = 0.15, 0.15
 # A target that comes back this many sizes from its forecast has not kept to the ramp.
-_ASTRAY = 2.0
+_ASTRAY = 1.0
 
 
 class CFMotion(BaseEstimator):

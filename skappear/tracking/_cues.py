@@ -81,6 +81,7 @@ class Looks(NamedTuple):
     gait : the correlation with the view that the gait forecasts.
     movement : the log of the share of foreground over the usual.
     verified : the verifier's log odds over 7; `agreement` is its box's overlap, less one half.
+    surprise : how far `verified` is below the target's usual one.
     fresh : whether the verifier has looked here in this frame.
     outscored : how much higher the verifier scored another place.
     rival : the filter's score for the best other candidate, over this one's.
@@ -96,6 +97,7 @@ class Looks(NamedTuple):
     movement: float = 0.0
     verified: float = 0.0
     agreement: float = 0.0
+    surprise: float = 0.0
     fresh: float = 0.0
     outscored: float = 0.0
     rival: float = 0.0
@@ -114,8 +116,8 @@ class History(NamedTuple):
     origin : `Pair.distance` where it first appeared.
     heading, lag : its velocity along the target's, and the log of one plus their difference.
     mean_match, mean_colour, mean_manifold, mean_gait, mean_movement, mean_verified : its `Looks` so far.
-    impostor_match, impostor_likeness : the best that bystanders have lately reached.
-    chosen : the seconds, up to one half, for which it has been taken for the target.
+    impostor_match, impostor_likeness, impostor_verified : the best that others have lately reached.
+    crowded_origin : `origin` times `impostor_likeness`, since place matters most among look-alikes.
     unbroken : how nearly it began where and when the target was last followed, from 0 to 1.
     """
 
@@ -132,8 +134,9 @@ class History(NamedTuple):
     mean_verified: float
     impostor_match: float
     impostor_likeness: float
+    impostor_verified: float
+    crowded_origin: float
     unbroken: float
-    chosen: float
 
 
 class Shift(NamedTuple):

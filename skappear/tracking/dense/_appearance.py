@@ -12,7 +12,7 @@ from ._alignment import correlation, misalignment
 from ._area import Area, Grid, Position
 from ._colour_posterior import ColourPosterior
 from ._filter import CorrelationFilter
-from ._gait import Gait
+from ._gait import LEAST_FRAME_RATE, Gait
 from ._memory import PoseMemory
 
 # Seconds between updates.
@@ -67,7 +67,8 @@ class ContrastAppearance(BaseEstimator):
         self._settings, self._grid = setup.association.settings, Grid(window)
         self.filter_ = CorrelationFilter(self._grid, self._settings.peak_width, self._settings.noise)
         self.colours_, self.memory_ = ColourPosterior(self._grid), PoseMemory(self._grid, self.manifold)
-        self.gait_ = Gait(setup.frame_rate) if self.gait and setup.target == "person" else None
+        walks = self.gait and setup.target == "person" and setup.frame_rate >= LEAST_FRAME_RATE
+        self.gait_ = Gait(setup.frame_rate) if walks else None
         area = self.area(scene, window)
         self._level, self._n_updates, self._time = area.level.copy(), 0, scene.time
         view = self._see(scene, window)

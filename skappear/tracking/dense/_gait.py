@@ -11,6 +11,8 @@ from ...appearance import DynamicAppearanceModel
 # the model is worth its few milliseconds.
 _LEAST, _MOST, _PATIENCE = 1.2, 2.8, 0.3
 _LEAST_VIEWS, _MOST_VIEWS = 24, 70
+# Below this a step has too few frames to show a phase.
+LEAST_FRAME_RATE = 15
 
 
 class Gait:

@@ -44,7 +44,8 @@ class Foreground:
         """Take in the next frame."""
         if not scene.is_still:
             self._drift += scene.warp[:, 2] * _scale(scene)
-        if scene.cut or np.abs(self._drift).max() > 1:
+        # Doubt about a still camera means that there is too little texture to tell.
+        if scene.cut or (scene.is_still and scene.jerk > 1) or np.abs(self._drift).max() > 1:
             self._restart(scene)
         elif scene.time - self._time >= _BACKGROUND_INTERVAL:
             if self._background is None:

@@ -97,7 +97,7 @@ class DenseSearch(BaseEstimator):
         self, scene: Scene, appearance: ContrastAppearance, candidate: Candidate, weight: float
     ) -> None:
         finding: Finding = candidate.finding
-        self._verification.held = finding.verdict
+        self._verification.learn(scene, finding.verdict, weight)
         if weight > 0.5:
             self._foreground.learn(scene, candidate.window)
         appearance.update(scene, finding.seen, candidate.window, weight)
@@ -133,6 +133,7 @@ class DenseSearch(BaseEstimator):
         looks = seen.looks._replace(
             movement=self._foreground.movement(scene, seen.window),
             verified=verdict.certainty,
+            surprise=max(self._verification.usual - verdict.certainty, 0.0) * (verdict.time > -math.inf),
             agreement=verdict.agreement - 0.5,
             fresh=float(verdict.time == scene.time),
             outscored=verdict.outscored,

@@ -56,12 +56,13 @@ class Verification:
     def __init__(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
         self._verifier, self._interval = setup.verifier, setup.association.settings.verify_seconds
         self._asked_at, self._credit = -math.inf, _MAX_BURST
-        self.held, self.boxes = Verdict(), None
+        self.held, self.boxes, self.usual = Verdict(), None, 0.0
         if self._verifier is not None:
             self._verifier.start(scene.image, np.array(window_to_box(window)))
             self.ask(scene, window, in_doubt=True)
             first = self.verdict(scene, window, is_target=True)
             self.held = Verdict(score=first.score, bias=first.evidence(window)[:, 2])
+            self.usual = first.certainty
 
     def ask(self, scene: Scene, window: np.ndarray, in_doubt: bool) -> None:
         """Have it look round `window`, if it is time to."""
@@ -73,6 +74,12 @@ class Verification:
             boxes = boxes.reshape(-1, 5)
             boxes[:, 4] = boxes[:, 4].clip(0, 1)
             self.boxes = boxes[np.isfinite(boxes).all(axis=1) & (boxes[:, 2:4] >= 1).all(axis=1)]
+
+    def learn(self, scene: Scene, verdict: Verdict, weight: float) -> None:
+        """Hold the `verdict` on the target."""
+        self.held = verdict
+        if verdict.time == scene.time:
+            self.usual += 0.15 * weight * (verdict.certainty - self.usual)
 
     def verdict(self, scene: Scene, window: np.ndarray, is_target: bool) -> Verdict:
         """Return this frame's verdict on `window`, or else the last one if it continues the target."""
