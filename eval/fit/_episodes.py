@@ -108,12 +108,14 @@ class _OneTarget(_Labels):
 
     def __init__(self, case: Pursuit) -> None:
         super().__init__(case.footage.frame_rate, case.target)
-        self._boxes, self._n_astray = case.boxes, 0
+        self._boxes, self._n_astray, self._misled = case.boxes, 0, 0.0
         self._clear = 1 - _ramp(np.fmax(behind_pillar(case), case.covered), _COVERED)
 
     def _answers(self, decision: Decision) -> list[float]:
         is_astray = self._n_astray > _ASTRAY_SECONDS * self._facts["frame_rate"]
-        if is_astray or not decision.part.endswith(("follow", "return")):
+        # After following something else, it takes the true target for a bystander.
+        parts = "follow" if self._misled > 0.2 else ("follow", "return")
+        if is_astray or not decision.part.endswith(parts):
             return [np.nan] * len(decision.pairs)
         return [self._answer(candidate.window) for _, candidate in decision.pairs]
 
@@ -131,6 +133,7 @@ class _OneTarget(_Labels):
         chosen, name = pinned.tracklet.candidate, pinned.tracklet.setup.part
         answer = self._answer(chosen.window)
         self._n_astray = 0 if answer else self._n_astray + 1
+        self._misled += (float(not answer) - self._misled) / self._facts["frame_rate"]
         if answer > 0.5:
             true, found = box_to_window(self._boxes[self._frame]), chosen.finding.seen.window
             (shift, stretch), (wider, taller) = chosen.finding.estimates, np.log(true[2:4] / found[2:4])

@@ -26,7 +26,7 @@ def _signs(favouring: str, opposing: str, either: str = "") -> dict[str, float]:
 
 
 # The way in which each cue may count. With so few videos, a weight of the wrong sign is an accident of them.
-_LOOKS = "likeness familiarity match colour manifold movement verified mean_verified"
+_LOOKS = "likeness familiarity match colour manifold movement subtracted_match verified mean_verified"
 _SIGNS = {
     "detection": _signs(
         "overlap likeness striking familiarity score",
@@ -34,10 +34,10 @@ _SIGNS = {
         "uncertainty hidden absence inside established",
     ),
     "carry": _signs("similarity history score inside", "missed missed_for hidden cover"),
-    "follow": _signs(f"{_LOOKS} youth", "distance remoteness misfit surprise outscored rival bystander"),
+    "follow": _signs(f"{_LOOKS} youth", "distance remoteness misfit surprise outscored rival bystander claim subtracted"),
     "return": _signs(
         f"{_LOOKS} absence age unbroken heading mean_match mean_colour mean_manifold mean_movement mean_gait",
-        "distance misfit uncertainty surprise outscored bystander origin lag impostor_match impostor_likeness impostor_verified crowded_origin",
+        "distance misfit uncertainty surprise outscored bystander claim subtracted origin lag impostor_match impostor_likeness impostor_verified crowded_origin",
     ),
 }
 # What the first round is tracked with.

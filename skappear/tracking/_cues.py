@@ -80,6 +80,7 @@ class Looks(NamedTuple):
     manifold : the share of the view that the pose manifold explains, less the usual share.
     gait : the correlation with the view that the gait forecasts.
     movement : the log of the share of foreground over the usual.
+    subtracted, subtracted_match : whether there is a foreground to judge by, and that times `match`.
     verified : the verifier's log odds over 7; `agreement` is its box's overlap, less one half.
     surprise : how far `verified` is below the target's usual one.
     fresh : whether the verifier has looked here in this frame.
@@ -95,6 +96,8 @@ class Looks(NamedTuple):
     manifold: float = 0.0
     gait: float = 0.0
     movement: float = 0.0
+    subtracted: float = 0.0
+    subtracted_match: float = 0.0
     verified: float = 0.0
     agreement: float = 0.0
     surprise: float = 0.0
@@ -113,6 +116,7 @@ class History(NamedTuple):
     ----------
     age : the log of one plus its age in tenths of a second.
     bystander : for how much of a second it was in sight beside the target, and so is someone else.
+    claim : that, times how much better its signature fits the candidate than the target's does.
     origin : `Pair.distance` where it first appeared.
     heading, lag : its velocity along the target's, and the log of one plus their difference.
     mean_match, mean_colour, mean_manifold, mean_gait, mean_movement, mean_verified : its `Looks` so far.
@@ -123,6 +127,7 @@ class History(NamedTuple):
 
     age: float
     bystander: float
+    claim: float
     origin: float
     heading: float
     lag: float

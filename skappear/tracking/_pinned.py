@@ -82,7 +82,7 @@ class Pinned:
         candidates = search.propose(scene, tracklet.parts.appearance, tracklet.prediction, windows, doubt)
         owners = self.judge.assign(scene, others, candidates)
         records = self._score(scene, candidates, owners, is_hidden)
-        best = max(candidates, key=lambda each: records[each].odds)
+        best = max(candidates, key=lambda each: self._favour(records[each]))
         self._choose(scene, best, records[best], is_hidden)
         self._note_impostors(best, records)
         if self.is_following:
@@ -174,7 +174,7 @@ class Pinned:
                 )
             record.looks = fading * record.looks + np.take(candidate.looks, _MEAN_LOOKS)
             record.count = fading * record.count + 1
-        rows = [(*each.looks, *self._history(scene, records[each], owners.get(each))) for each in candidates]
+        rows = [(*each.looks, *self._history(scene, each, records[each], owners.get(each))) for each in candidates]
         part = setup.part("return" if is_hidden else "follow")
         for record, odds in zip(
             records.values(), self.judge.log_odds(part, np.hstack([cues, rows]), pairs).tolist(), strict=True
@@ -182,24 +182,29 @@ class Pinned:
             record.odds = odds
         return records
 
-    def _history(self, scene: Scene, record: _Record, owner: Tracklet | None) -> History:
+    def _history(self, scene: Scene, candidate: Candidate, record: _Record, owner: Tracklet | None) -> History:
         forecast = self.tracklet.prediction
         # Three imagined frames of neutral looks keep one lucky frame from counting as a long run.
         means = (record.looks / (record.count + 3)).tolist()
-        age = heading = lag = 0.0
+        age = heading = lag = claim = 0.0
         if owner is not None:
             size, age = window_size(forecast.window), scene.time - owner.born
             heading = math.tanh(owner.prediction.velocity @ forecast.velocity / size**2)
             lag = math.log1p(math.dist(owner.prediction.velocity, forecast.velocity) / size)
+            claim = max(float(candidate.signature @ (owner.signature - self.tracklet.signature)), 0.0)
         unbroken = math.exp(-record.origin - abs(forecast.hidden_for - age) / _BRIEF_SECONDS)
         origin = record.origin * math.exp(-age / _RIVAL_UNEXAMINED / 2)
-        past = math.log1p(10 * min(age, 3)), min(record.bystander, 1.0), origin, heading, lag
+        bystander = min(record.bystander, 1.0)
+        past = math.log1p(10 * min(age, 3)), bystander, bystander * claim, origin, heading, lag
         return History(*past, *means, *self._impostor.tolist(), origin * self._impostor[1], unbroken)
+
+    def _favour(self, record: _Record) -> float:
+        is_kept = record is self._stand_in and record.looks[_GAIT] >= 0
+        return record.odds + self.judge.settings.hysteresis * is_kept
 
     def _choose(self, scene: Scene, best: Candidate, record: _Record, is_hidden: bool) -> None:
         tracklet, settings = self.tracklet, self.judge.settings
-        margin = record.odds - (settings.return_odds if is_hidden else settings.follow_odds)
-        margin += settings.hysteresis * (record is self._stand_in)
+        margin = self._favour(record) - (settings.return_odds if is_hidden else settings.follow_odds)
         if self._is_cut_off and best.looks.match < _SAME_VIEW:
             margin = -math.inf
         tracklet.decide(
@@ -239,7 +244,7 @@ class Pinned:
 
     def _note_impostors(self, best: Candidate, records: dict[Candidate, _Record]) -> None:
         """Remember how much like the target others look: all beside it, and those far off as it vanishes."""
-        self._impostor *= math.exp(-self.is_following / self.tracklet.setup.frame_rate / _RIVAL_UNEXAMINED)
+        self._impostor *= math.exp(-1 * self.is_following / self.tracklet.setup.frame_rate / _RIVAL_UNEXAMINED)
         for (candidate, record), likeness in zip(
             records.items(), self._cues[:, _LIKENESS].tolist(), strict=True
         ):

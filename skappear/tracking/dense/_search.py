@@ -132,6 +132,8 @@ class DenseSearch(BaseEstimator):
         rival = max((each.looks.match for each in found if each is not seen), default=-math.inf)
         looks = seen.looks._replace(
             movement=self._foreground.movement(scene, seen.window),
+            subtracted=float(self._foreground.mask is not None),
+            subtracted_match=seen.looks.match * (self._foreground.mask is not None),
             verified=verdict.certainty,
             surprise=max(self._verification.usual - verdict.certainty, 0.0) * (verdict.time > -math.inf),
             agreement=verdict.agreement - 0.5,
