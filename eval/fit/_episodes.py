@@ -1,14 +1,16 @@
 """Runs a tracker on one annotated case, and labels the decisions that it made."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from skappear import ManifoldTracker, MultiTargetTracker
+from skappear.datasets import Footage
 from skappear.geometry import box_to_window, iou, window_to_box
 from skappear.tracking import Association, Decision
 
@@ -48,8 +50,20 @@ class Episode:
     task: Task
     case: Pursuit | Gathering
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    is_searched: bool = True
 
-    def play(self, association: Association, guidance: float = 0.0, keep_samples: bool = True) -> Outcome:
+    def compare(self, associations: Sequence[Association]) -> list[Scores]:
+        """Return the task's scores under each of `associations`, decoding the case once if it is short."""
+        case = self.case
+        if isinstance(case, Pursuit):
+            case = replace(
+                case, footage=Footage.of_array(np.array(list(case.footage)), case.footage.frame_rate)
+            )
+        kind = ManifoldTracker if isinstance(case, Pursuit) else MultiTargetTracker
+        makers = [partial(kind, association=each, **self.parameters) for each in associations]
+        return [dict(self.task.score(case, isolated(self.task.run, make, case))) for make in makers]
+
+    def play(self, association: Association, guidance: float = 0.0) -> Outcome:
         """Track the case under `association`.
 
         With `guidance`, the truth is worth that much in log odds. It keeps a poor association on its target.
@@ -60,7 +74,7 @@ class Episode:
         samples = {
             part: Samples(*(np.array(column, np.float32) for column in zip(*rows, strict=True)))
             for part, rows in labels.rows.items()
-            if rows and keep_samples
+            if rows
         }
         return Outcome(dict(self.task.score(self.case, raw)), samples, raw)
 

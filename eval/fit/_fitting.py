@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -35,12 +35,13 @@ class Plan(NamedTuple):
     """What to fit one half of an association on.
 
     The settings in `steps` are searched on the episodes whose group is in `objective`, which gives each such
-    group's gain from an episode's scores.
+    group's gain from an episode's scores. The parts named in `guided` learn from guided rounds alone.
     """
 
     episodes: Sequence[Episode]
     steps: Mapping[str, Step]
     objective: Mapping[str, Callable[[Mapping[str, float]], float]]
+    guided: Collection[str] = ()
 
 
 def fit_association(plan: Plan, start: Associations, schedule: str, prior: float = 0.0) -> Associations:
@@ -57,6 +58,11 @@ def fit_association(plan: Plan, start: Associations, schedule: str, prior: float
             continue
         outcomes = _play(plan.episodes, current, guidance=6.0 if letter == "g" else 0.0)
         _report("Guided" if letter == "g" else "Unguided", plan.episodes, outcomes)
+        if letter == "r":
+            outcomes = [
+                o._replace(samples={p: s for p, s in o.samples.items() if p not in plan.guided})
+                for o in outcomes
+            ]
         rounds += zip(plan.episodes, outcomes, strict=True)
         fitted = Parallel()(
             delayed(fit_parts)([o.samples for e, o in rounds if _is_in(e, fold)], start[fold], prior)
@@ -74,14 +80,16 @@ def _search(plan: Plan, current: Associations) -> Associations:
 
     Every run informs every setting, so this tells far smaller effects from noise than trying each in turn.
     """
-    episodes = [each for each in plan.episodes if each.group in plan.objective]
+    episodes = [each for each in plan.episodes if each.group in plan.objective and each.is_searched]
     design = hadamard(2 ** len(plan.steps).bit_length())[:, 1 : len(plan.steps) + 1]
-    gains = []
-    for row in design:
-        trial = {fold: _stepped(each, plan.steps, row) for fold, each in current.items()}
-        outcomes = _play(episodes, trial, keep_samples=False)
-        gains.append([plan.objective[e.group](o.scores) for e, o in zip(episodes, outcomes, strict=True)])
-    effects = design.T @ np.array(gains) / len(design)
+    trials = {fold: [_stepped(each, plan.steps, row) for row in design] for fold, each in current.items()}
+    scores = Parallel(batch_size=1)(
+        delayed(each.compare)(trials.get(each.case.fold, trials[None])) for each in episodes
+    )
+    gains = np.transpose(
+        [list(map(plan.objective[e.group], each)) for e, each in zip(episodes, scores, strict=True)]
+    )
+    effects = design.T @ gains / len(design)
     searched = {}
     for fold, association in current.items():
         own = effects[:, [_is_in(each, fold) for each in episodes]]
@@ -111,11 +119,9 @@ def _is_in(episode: Episode, left_out: int | None) -> bool:
     return left_out is None or episode.case.fold != left_out
 
 
-def _play(
-    episodes: Sequence[Episode], associations: Associations, guidance: float = 0.0, keep_samples: bool = True
-) -> list[Outcome]:
+def _play(episodes: Sequence[Episode], associations: Associations, guidance: float = 0.0) -> list[Outcome]:
     return Parallel(batch_size=1)(
-        delayed(each.play)(associations.get(each.case.fold, associations[None]), guidance, keep_samples)
+        delayed(each.play)(associations.get(each.case.fold, associations[None]), guidance)
         for each in episodes
     )
 

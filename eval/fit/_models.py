@@ -34,7 +34,9 @@ _SIGNS = {
         "uncertainty hidden absence inside established",
     ),
     "carry": _signs("similarity history score inside", "missed missed_for hidden cover"),
-    "follow": _signs(f"{_LOOKS} youth", "distance remoteness misfit surprise outscored rival bystander claim subtracted"),
+    "follow": _signs(
+        f"{_LOOKS} youth", "distance remoteness misfit surprise outscored rival bystander claim subtracted"
+    ),
     "return": _signs(
         f"{_LOOKS} absence age unbroken heading mean_match mean_colour mean_manifold mean_movement mean_gait",
         "distance misfit uncertainty surprise outscored bystander claim subtracted origin lag impostor_match impostor_likeness impostor_verified crowded_origin",

@@ -23,12 +23,14 @@ _STEPS = {
     "peak_width": Step(1.2, True),
     "scale_gain": Step(1.4, True),
     "aspect_gain": Step(1.8, True),
-    "spring": Step(2.0, True),
+    "hysteresis": Step(0.8),
     "verifier_shift": Step(1.6, True),
     "verifier_size": Step(1.6, True),
 }
+# Once it has learned the wrong thing, an unguided tracker's match says nothing, and these would ignore it.
+_GUIDED = ("follow", "verified follow")
 # So much of a clip, and of a walk to a pillar, is used: more of the same teaches little.
-_MAX_FRAMES, _PILLAR_SECONDS = 400, 9
+_MAX_FRAMES, _PILLAR_SECONDS = 300, 9
 
 
 def one_target_plan(
@@ -50,21 +52,24 @@ def one_target_plan(
         "generated": (Tracking(), generated),
         "twins": (twins, twins.generate()),
     }
+    # The search plays each clip with one of the verifiers in turn, which halves its cost.
     episodes = [
-        Episode(group, task, _shortened(group, case), {"verifier": verifier})
+        Episode(group, task, _shortened(group, case), {"verifier": verifier}, number % len(verifiers) == turn)
         for group, (task, dataset) in groups.items()
-        for case in task.all_cases(dataset)
-        for verifier in verifiers
+        for number, case in enumerate(task.all_cases(dataset))
+        for turn, verifier in enumerate(verifiers)
     ]
     objective = {
         "tracking": lambda scores: scores["AUC"],
         "pillars": lambda scores: 0.2 * scores["recovered"],
     }
-    return Plan(sorted(episodes, key=lambda each: -each.case.size), _STEPS, objective)
+    return Plan(sorted(episodes, key=lambda each: -each.case.size), _STEPS, objective, _GUIDED)
 
 
 def _shortened(group: str, case: Pursuit) -> Pursuit:
     """Keep the start of a clip, and the end of a walk to a pillar."""
+    if group == "crowds":
+        return case[: _MAX_FRAMES // 4]
     if group not in ("pillars", "backwards"):
         return case[:_MAX_FRAMES]
     return from_first_box(case[-round(_PILLAR_SECONDS * case.footage.frame_rate) :])

@@ -54,7 +54,7 @@ def own(
     fitted: Associations = {None: Association.load("default")}
     with parallel_config(n_jobs=jobs):
         for plan in plans:
-            fitted = fit_association(plan, fitted, "rsr" if search else "rr", _PRIOR)
+            fitted = fit_association(plan, fitted, "grs" if search else "gr", _PRIOR)
     with staged(output) as path:
         fitted[None].save(path)
 
@@ -67,7 +67,7 @@ def shipped(
     only: Annotated[
         Literal["one", "many"] | None, typer.Option(help="Refit this half, and keep the folder's other one.")
     ] = None,
-    schedule: Annotated[str, typer.Option(help="g: a guided round; r: a round; s: a search.")] = "grrsr",
+    schedule: Annotated[str, typer.Option(help="g: a guided round; r: a round; s: a search.")] = "grsr",
     jobs: Jobs = -1,
 ) -> None:
     """Fit the shipped associations from nothing, on the data sets in SKAPPEAR_DATA."""

@@ -51,9 +51,9 @@ class Settings:
     score_odds, foreground_odds : added to YOLOX's log odds under a moving camera, and in the foreground.
     """
 
-    follow_odds: float = -0.3
-    return_odds: float = -0.3
-    sure_odds: float = 2.5
+    follow_odds: float = -0.7
+    return_odds: float = 0.0
+    sure_odds: float = 2.2
     hysteresis: float = 1.5
     probation_seconds: float = 0.6
     camera_doubt: float = 0.4
@@ -73,7 +73,7 @@ class Settings:
     colour_weight: float = 1.2
     peak_width: float = 0.6
     noise: float = 0.03
-    verify_seconds: float = 0.15
+    verify_seconds: float = 0.22
     detection_odds: float = -0.7
     carry_odds: float = 0.0
     centre_seconds: float = 0.9

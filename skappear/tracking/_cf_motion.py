@@ -10,7 +10,7 @@ from ..geometry import window_size
 from ._parts import Setup
 
 # Seconds: between fits, between tests of the model, and the recent stretch that a test asks about.
-_FIT_INTERVAL, _TEST_INTERVAL, _TESTED = 0.1, 0.25, 0.5
+_FIT_INTERVAL, _TEST_INTERVAL, _TESTED = 0.13, 0.25, 0.5
 _LEAST_SAMPLES = 3
 # Seconds over which a hidden target slows down, and over which the last sample's residual decays.
 _COAST_SECONDS, _RESIDUAL_SECONDS = 6.0, 0.7

@@ -174,7 +174,9 @@ class Pinned:
                 )
             record.looks = fading * record.looks + np.take(candidate.looks, _MEAN_LOOKS)
             record.count = fading * record.count + 1
-        rows = [(*each.looks, *self._history(scene, each, records[each], owners.get(each))) for each in candidates]
+        rows = [
+            (*each.looks, *self._history(scene, each, records[each], owners.get(each))) for each in candidates
+        ]
         part = setup.part("return" if is_hidden else "follow")
         for record, odds in zip(
             records.values(), self.judge.log_odds(part, np.hstack([cues, rows]), pairs).tolist(), strict=True
@@ -182,7 +184,9 @@ class Pinned:
             record.odds = odds
         return records
 
-    def _history(self, scene: Scene, candidate: Candidate, record: _Record, owner: Tracklet | None) -> History:
+    def _history(
+        self, scene: Scene, candidate: Candidate, record: _Record, owner: Tracklet | None
+    ) -> History:
         forecast = self.tracklet.prediction
         # Three imagined frames of neutral looks keep one lucky frame from counting as a long run.
         means = (record.looks / (record.count + 3)).tolist()
@@ -244,7 +248,9 @@ class Pinned:
 
     def _note_impostors(self, best: Candidate, records: dict[Candidate, _Record]) -> None:
         """Remember how much like the target others look: all beside it, and those far off as it vanishes."""
-        self._impostor *= math.exp(-1 * self.is_following / self.tracklet.setup.frame_rate / _RIVAL_UNEXAMINED)
+        self._impostor *= math.exp(
+            -float(self.is_following) / self.tracklet.setup.frame_rate / _RIVAL_UNEXAMINED
+        )
         for (candidate, record), likeness in zip(
             records.items(), self._cues[:, _LIKENESS].tolist(), strict=True
         ):

@@ -16,7 +16,7 @@ from ._gait import LEAST_FRAME_RATE, Gait
 from ._memory import PoseMemory
 
 # Seconds between updates.
-_UPDATE_INTERVAL = 0.07
+_UPDATE_INTERVAL = 0.09
 # Conjugate-gradient steps in the first update, and in the others.
 _FIRST_STEPS, _STEPS = 20, 2
 # The first view fits a model of itself better than any later one will: in match, colour and manifold.

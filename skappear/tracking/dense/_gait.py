@@ -20,7 +20,9 @@ class Gait:
 
     def __init__(self, frame_rate: float) -> None:
         self._frame_rate = min(frame_rate, _MOST_FRAME_RATE)
-        self._views: deque[tuple[int, np.ndarray]] = deque(maxlen=round((_MOST + _COVERED) * self._frame_rate))
+        self._views: deque[tuple[int, np.ndarray]] = deque(
+            maxlen=round((_MOST + _COVERED) * self._frame_rate)
+        )
         self._model: DynamicAppearanceModel | None = None
         self._mean = np.zeros(0)
         self._expected = -math.inf, self._mean
@@ -41,7 +43,10 @@ class Gait:
         first = self._views[0][0]
         if self._model is None:
             indices, rows = map(np.array, zip(*list(self._views)[:-n_covered], strict=True))
-            self._model, self._mean = DynamicAppearanceModel().fit(rows, times=indices - first), rows.mean(axis=0)
+            self._model, self._mean = (
+                DynamicAppearanceModel().fit(rows, times=indices - first),
+                rows.mean(axis=0),
+            )
         if self._expected[0] != time:
             self._expected = time, self._model.predict([now - first])[0] - self._mean
         expected, seen = self._expected[1], _legs(view) - self._mean

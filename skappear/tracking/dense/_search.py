@@ -22,7 +22,7 @@ _DOUBTFUL_MATCH, _YOUNG = -0.6, 0.25
 # Windows this many target sizes apart show different things.
 _APART = 0.4
 # Seconds between looks elsewhere, for look-alikes, while the target is in plain sight.
-_SURVEY_SECONDS = 0.3
+_SURVEY_SECONDS = 0.4
 
 
 class Finding(NamedTuple):

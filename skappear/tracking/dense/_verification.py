@@ -9,7 +9,7 @@ from ...geometry import box_to_window, iou, window_size, window_to_box
 from .._parts import Scene, Setup
 
 # Doubt may call the verifier on every frame, but over more than a few frames on at most this share.
-_MAX_SHARE, _MAX_BURST = 0.5, 6.0
+_MAX_SHARE, _MAX_BURST = 1 / 3, 6.0
 # Its boxes are taken to be of the same thing as a window that they overlap by this much.
 SAME_TARGET = 0.25
 # It sees about this many target sizes each way.
