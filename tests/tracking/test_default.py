@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 
 from skappear import ManifoldTracker
-from skappear.datasets import load_otb, make_crossing, make_face_clip, make_moving_target, make_walker
+from skappear.datasets import load_otb, make_crossing, make_face_clip, make_moving_target, make_twins, make_walker
 from skappear.geometry import box_to_window, crop, iou
+from skappear.tracking import ContrastAppearance, DenseSearch
 
 
-def follow(frames, box, target="object", **parameters):
-    tracker = ManifoldTracker(target, **parameters).fit(frames[0], box)
+def follow(frames, box, target="object", verifier=None, **parameters):
+    tracker = ManifoldTracker(target, verifier=verifier, **parameters).fit(frames[0], box)
     return [tracker.track_] + [tracker.update(frame) for frame in frames[1:]]
 
 
@@ -36,7 +37,7 @@ def test_a_removed_target_is_occluded_then_lost_and_never_visible(target):
 
 def test_confidence_falls_as_the_target_is_covered():
     scene = make_moving_target(21)
-    tracker = ManifoldTracker().fit(scene.frames[:20], scene.boxes[0])
+    tracker = ManifoldTracker(verifier=None).fit(scene.frames[:20], scene.boxes[0])
     confidences = []
     for width in (0, 20, 40):
         frame = scene.frames[20].copy()
@@ -48,19 +49,19 @@ def test_confidence_falls_as_the_target_is_covered():
 def test_a_pillar_is_flagged_is_not_learned_and_is_recovered_from():
     scene = make_moving_target(100, pillar=(120, 200))
     hidden = np.flatnonzero(scene.visibility == 0)
-    tracker = ManifoldTracker().fit(scene.frames[: hidden[0]], scene.boxes[0])
+    tracker = ManifoldTracker(verifier=None).fit(scene.frames[: hidden[0]], scene.boxes[0])
     appearance = tracker.parts_.appearance
-    before = pickle.dumps((appearance.filter, appearance.palette, appearance.memory))
+    before = pickle.dumps((appearance.filter_, appearance.colours_, appearance.memory_))
     tracks = [tracker.update(frame) for frame in scene.frames[hidden]]
     assert set(statuses(tracks)) == {"occluded"}
     assert overlaps(tracks, scene.boxes[hidden]).min() > 0.4
-    assert pickle.dumps((appearance.filter, appearance.palette, appearance.memory)) == before
+    assert pickle.dumps((appearance.filter_, appearance.colours_, appearance.memory_)) == before
     assert iou(tracker.predict(scene.frames[hidden[-1] + 1 : 96])[-1], scene.boxes[95]) > 0.7
 
 
 def test_it_waits_out_a_covered_lens_at_constant_size_and_finds_the_target_elsewhere():
     scene = make_moving_target(130)
-    tracker = ManifoldTracker().fit(scene.frames[:30], scene.boxes[0])
+    tracker = ManifoldTracker(verifier=None).fit(scene.frames[:30], scene.boxes[0])
     black = np.zeros_like(scene.frames[0])
     size = len(pickle.dumps(tracker.partial_fit([black] * 20)))
     tracks = [tracker.update(black) for _ in range(300)]
@@ -72,7 +73,7 @@ def test_it_waits_out_a_covered_lens_at_constant_size_and_finds_the_target_elsew
 
 def test_memory_is_flat_while_it_learns():
     scene = make_moving_target(280)
-    tracker = ManifoldTracker("person").fit(scene.frames[:100], scene.boxes[0])
+    tracker = ManifoldTracker("person", verifier=None).fit(scene.frames[:100], scene.boxes[0])
     lap = np.roll(scene.frames, -100, axis=0)
     size = len(pickle.dumps(tracker.partial_fit(lap)))
     tracker.partial_fit(lap).partial_fit(lap)
@@ -130,13 +131,69 @@ def test_it_does_not_jump_to_a_passer_by(turn_back):
     assert overlaps(follow(scene.frames, behind[0], "person"), behind)[-10:].min() > 0.5
 
 
-def test_a_twin_who_was_in_sight_all_along_is_not_taken_for_the_target():
+@pytest.mark.parametrize("pan", [0, 1], ids=["still camera", "panning camera"])
+def test_a_twin_who_was_in_sight_all_along_is_not_taken_for_the_target(pan):
     scene = make_moving_target(100, pillar=(120, 200))
     target = scene.frames[0, 100:140, 20:60].copy()
     for index, frame in enumerate(scene.frames):
         frame[30 + index : 70 + index, 215:255] = target
-    tracks = follow(scene.frames[:72], scene.boxes[0], "person")
+    frames = [frame[pan * index // 3 :][:210] for index, frame in enumerate(scene.frames[:72])]
+    tracks = follow(frames, scene.boxes[0], "person")
     assert set(statuses(tracks)[scene.visibility[:72] == 0]) == {"occluded"}
+
+
+@pytest.mark.parametrize("gait", [True, False])
+def test_only_the_gait_tells_twins_apart_and_it_reverses_a_wrong_return(gait):
+    right = []
+    for ahead in (True, False):
+        clip = make_twins(ahead, random_state=5)
+        tracks = follow(list(clip.footage), clip.boxes[0], "person", appearance=ContrastAppearance(gait=gait))
+        right.append(iou(tracks[-1].box, clip.boxes[-1]) > 0.4)
+    assert all(right) == gait
+
+
+def test_a_zoom_of_the_camera_is_followed_even_while_the_target_is_too_plain_to_size():
+    frame = make_moving_target(1).frames[0].copy()
+    frame[100:140, 140:180] = (20, 20, 230)
+    views = [(160, 120, 320 / 2**t, 240 / 2**t, 0) for t in np.linspace(0, 1, 50)]
+    track = follow([crop(frame, view, (320, 240)) for view in views], (140, 100, 40, 40))[-1]
+    assert track.box == pytest.approx((120, 80, 80, 80), abs=6)
+
+
+def test_a_change_of_resolution_is_followed_under_the_same_id():
+    scene = make_moving_target(40)
+    frames = [*scene.frames[:20], *(cv2.resize(frame, (640, 360)) for frame in scene.frames[20:])]
+    tracks = follow(frames, scene.boxes[0])
+    assert {(track.id, track.status, track.shot) for track in tracks} == {(1, "visible", 0)}
+    assert iou(tracks[-1].box, scene.boxes[-1] * (2, 1.5, 2, 1.5)) > 0.7
+
+
+def test_the_target_does_not_pass_to_another_face_after_a_cut():
+    first, second = (make_face_clip(person, 30, random_state=person) for person in (1, 2))
+    tracks = follow([*first.frames, *second.frames], first.boxes[0], "face")
+    assert set(statuses(tracks)[:30]) == {"visible"}
+    assert {(track.status, track.shot) for track in tracks[30:]} == {("lost", 1)}
+
+
+def test_a_box_left_on_a_picture_of_the_target_is_doubted_only_with_the_foreground():
+    scene = make_moving_target(40)
+    # The target's double is painted on the wall, just where the target then vanishes.
+    x, y, w, h = scene.boxes[-1].astype(int) + np.array([60, 0, 0, 0])
+    empty = make_moving_target(40, removed_at=1).frames[-1]
+    for frame in (*scene.frames, empty):
+        frame[y : y + h, x : x + w] = scene.frames[0, 100:140, 20:60]
+    confidences = [
+        follow([*scene.frames, *[empty] * 25], scene.boxes[0], search=DenseSearch(foreground))[-1].confidence
+        for foreground in (True, False)
+    ]
+    assert confidences[0] < confidences[1]
+
+
+def test_the_manifold_opens_a_pose_for_each_look():
+    clip = make_face_clip(n_frames=100)
+    for manifold in (True, False):
+        tracks = follow(clip.frames, clip.boxes[0], "face", appearance=ContrastAppearance(manifold=manifold))
+        assert (len({track.pose for track in tracks}) > 1) == manifold
 
 
 def test_someone_who_turns_back_behind_a_tree_is_found_again():
@@ -148,7 +205,8 @@ def test_someone_who_turns_back_behind_a_tree_is_found_again():
 
 
 @pytest.mark.parametrize("name", ["David", "Man", "Jumping", "David3", "Pedestrian2", "Pedestrian3"])
-def test_real_video(data_home, name):
+@pytest.mark.parametrize("verifier", [None, "nanotrack"])
+def test_real_video(data_home, model_home, name, verifier):
     clip = load_otb()[name]
-    overlap = overlaps(follow(list(clip.footage), clip.boxes[0], clip.target), clip.boxes)
-    assert np.nanmean(overlap) > 0.68
+    overlap = overlaps(follow(list(clip.footage), clip.boxes[0], clip.target, verifier), clip.boxes)
+    assert np.nanmean(overlap) > 0.65

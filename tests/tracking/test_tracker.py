@@ -8,11 +8,15 @@ from joblib import Parallel, delayed
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
 
 from skappear import ManifoldTracker
 from skappear.datasets import make_moving_target
 from skappear.geometry import iou
-from skappear.tracking import Match, NoMotion, TwoFrameAppearance
+from skappear.tracking import Match, NoMotion, SamplingSearch, TwoFrameAppearance
+
+# Without weights the default tracker says so, and runs without its network.
+pytestmark = pytest.mark.filterwarnings("ignore::skappear.networks.MissingWeightsWarning")
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +85,7 @@ def test_a_bad_box_is_named_with_its_format_and_the_frame_size(scene, box):
 
 
 @pytest.mark.parametrize(
-    "parameters", [{"target": "dog"}, {"frame_rate": 0}, {"configuration": "best"}, {"lost_after": -1}]
+    "parameters", [{"target": "dog"}, {"frame_rate": 0}, {"configuration": "best"}, {"lost_after": -1}, {"verifier": "yolo"}, {"verifier": 3}, {"association": 3}]
 )
 def test_a_bad_parameter_is_named(scene, parameters):
     with pytest.raises(ValueError, match=next(iter(parameters))):
@@ -92,7 +96,6 @@ def test_a_refused_frame_leaves_the_tracker_as_it_was(scene, tracker):
     before = pickle.dumps(tracker)
     for frame, time, cause in [
         (None, None, "None"),
-        (scene.frames[1, :100], None, "320x100"),
         (scene.frames[1], -1.0, "backwards"),
         (scene.frames[1], np.nan, "finite"),
     ]:
@@ -150,3 +153,21 @@ def test_a_users_part_is_copied_and_driven(scene):
 def test_the_dense_search_names_the_search_for_another_appearance(scene):
     with pytest.raises(TypeError, match="SamplingSearch"):
         ManifoldTracker(appearance=TwoFrameAppearance()).fit(scene.frames[:2], scene.boxes[0])
+
+
+def test_score_is_the_success_auc_of_a_copy(scene):
+    still = ManifoldTracker(appearance=TwoFrameAppearance(), search=StepRight(), motion=NoMotion())
+    boxes = np.array([(20 + 2 * index, 100, 40, 40) for index in range(4)], float)
+    boxes[2], boxes[3, 2] = np.nan, 21  # One is not scored, and one overlaps by 0.525.
+    assert still.score(scene.frames[:4], boxes) == pytest.approx((20 + 20 + 11) / 3 / 21)
+    assert not hasattr(still, "track_")
+
+
+def test_a_grid_search_reaches_the_parts_of_a_configuration(scene):
+    tracker = ManifoldTracker(configuration="lk-two-frame", random_state=0)
+    everything = [(np.arange(15), np.arange(15))]
+    search = GridSearchCV(tracker, {"search__n_samples": [1, 200]}, cv=everything)
+    search.fit(scene.frames[:15], scene.boxes[:15])
+    assert search.best_params_ == {"search__n_samples": 200}
+    assert isinstance(clone(search.best_estimator_).search, SamplingSearch)
+    assert tracker.search is None

@@ -1,0 +1,3 @@
+no-network:
+  _target_: skappear.ManifoldTracker
+  verifier: null

@@ -1,0 +1,58 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import expit
+from typer.testing import CliRunner
+
+from skappear.datasets import make_moving_target
+from skappear.eval.fit._episodes import Episode, Samples
+from skappear.eval.fit._fitting import Plan, Step, fit_association
+from skappear.eval.fit._models import fit_parts, unfitted
+from skappear.eval.fit.cli import app
+from skappear.eval.tasks import Pursuit, Tracking
+from skappear.eval.tasks._pursuits import as_clip
+from skappear.tracking import CUES
+
+
+def episode(fold, **scene):
+    case = Pursuit.of_clip("square", as_clip(make_moving_target(**scene), "object"))
+    return Episode("squares", Tracking(), replace(case, fold=fold), {"verifier": None})
+
+
+def test_known_weights_are_recovered_and_one_of_the_wrong_sign_is_dropped():
+    names = CUES["follow"]
+    true = np.array([{"match": 1.5, "distance": -1.0, "colour": -0.5}.get(name, 0) for name in names])
+    cues = np.random.default_rng(0).normal(size=(1500, len(names)))
+    part = fit_parts([{"follow": Samples(cues, expit(cues @ true + 0.5))}], unfitted()).parts["follow"]
+    weights = dict(zip(names, part.weights, strict=True))
+    assert (weights["match"], weights["distance"], part.bias) == pytest.approx((1.5, -1, 0.5), abs=0.2)
+    assert weights["colour"] == 0
+
+
+def test_a_fold_learns_nothing_from_its_own_footage():
+    kept = episode(1, n_frames=45, pillar=(70, 140))
+    fits = [
+        fit_association(Plan([kept, other], {}, {}), dict.fromkeys([None, 0], unfitted()), "g")
+        for other in (episode(0, n_frames=12), episode(0, n_frames=25, pillar=(50, 120)))
+    ]
+    without, everything = ([fit[fold].parts["follow"].weights for fit in fits] for fold in (0, None))
+    assert (without[0] == without[1]).all()
+    assert (without[0] != unfitted().parts["follow"].weights).any()
+    assert (everything[0] != everything[1]).any()
+
+
+def test_the_search_mends_a_bad_setting_and_leaves_an_idle_one():
+    start = unfitted()
+    start = replace(start, settings=replace(start.settings, follow_odds=10, return_odds=99))
+    steps = {"follow_odds": Step(10), "verifier_size": Step(2, multiplies=True)}
+    episodes = [episode(0, n_frames=n_frames) for n_frames in range(15, 20)]
+    found = fit_association(Plan(episodes, steps, {"squares": lambda scores: scores["AUC"]}), {None: start}, "s")
+    assert found[None].settings == replace(start.settings, follow_odds=0)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"), [(["own.json"], "--otb, --mot"), (["clip.mp4", "--otb", "."], "end in .json")]
+)
+def test_the_command_names_what_is_wrong(arguments, cause):
+    assert cause in str(CliRunner().invoke(app, ["own", *arguments]).exception)
