@@ -27,6 +27,7 @@ def _signs(favouring: str, opposing: str, either: str = "") -> dict[str, float]:
 
 # The way in which each cue may count. With so few videos, a weight of the wrong sign is an accident of them.
 _LOOKS = "likeness familiarity match colour manifold movement subtracted_match verified mean_verified"
+_DOUBTS = "distance misfit surprise bystander claim subtracted"
 _SIGNS = {
     "detection": _signs(
         "overlap likeness striking familiarity score",
@@ -34,12 +35,10 @@ _SIGNS = {
         "uncertainty hidden absence inside established",
     ),
     "carry": _signs("similarity history score inside", "missed missed_for hidden cover"),
-    "follow": _signs(
-        f"{_LOOKS} youth", "distance remoteness misfit surprise outscored rival bystander claim subtracted"
-    ),
+    "follow": _signs(f"{_LOOKS} youth", f"{_DOUBTS} remoteness rival"),
     "return": _signs(
-        f"{_LOOKS} absence age unbroken heading mean_match mean_colour mean_manifold mean_movement mean_gait",
-        "distance misfit uncertainty surprise outscored bystander claim subtracted origin lag impostor_match impostor_likeness impostor_verified crowded_origin",
+        f"{_LOOKS} absence age heading mean_match mean_manifold mean_movement mean_gait",
+        f"{_DOUBTS} uncertainty origin crowded_origin impostor_match impostor_likeness impostor_verified",
     ),
 }
 # What the first round is tracked with.

@@ -56,7 +56,7 @@ def one_target_plan(
     episodes = [
         Episode(group, task, _shortened(group, case), {"verifier": verifier}, number % len(verifiers) == turn)
         for group, (task, dataset) in groups.items()
-        for number, case in enumerate(task.all_cases(dataset))
+        for number, case in enumerate(task.all_cases(dataset)[:: 2 if group == "crowds" else 1])
         for turn, verifier in enumerate(verifiers)
     ]
     objective = {

@@ -67,7 +67,7 @@ def shipped(
     only: Annotated[
         Literal["one", "many"] | None, typer.Option(help="Refit this half, and keep the folder's other one.")
     ] = None,
-    schedule: Annotated[str, typer.Option(help="g: a guided round; r: a round; s: a search.")] = "grsr",
+    schedule: Annotated[str, typer.Option(help="g: a guided round; r: a round; s: a search.")] = "grs",
     jobs: Jobs = -1,
 ) -> None:
     """Fit the shipped associations from nothing, on the data sets in SKAPPEAR_DATA."""

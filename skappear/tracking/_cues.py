@@ -81,10 +81,9 @@ class Looks(NamedTuple):
     gait : the correlation with the view that the gait forecasts.
     movement : the log of the share of foreground over the usual.
     subtracted, subtracted_match : whether there is a foreground to judge by, and that times `match`.
-    verified : the verifier's log odds over 7; `agreement` is its box's overlap, less one half.
+    verified : the verifier's log odds over 7.
     surprise : how far `verified` is below the target's usual one.
     fresh : whether the verifier has looked here in this frame.
-    outscored : how much higher the verifier scored another place.
     rival : the filter's score for the best other candidate, over this one's.
     contrast : how well colour usually separates the target from its surroundings.
     rigidity : the correlation with the first view, less one half.
@@ -99,10 +98,8 @@ class Looks(NamedTuple):
     subtracted: float = 0.0
     subtracted_match: float = 0.0
     verified: float = 0.0
-    agreement: float = 0.0
     surprise: float = 0.0
     fresh: float = 0.0
-    outscored: float = 0.0
     rival: float = 0.0
     contrast: float = 0.0
     rigidity: float = 0.0
@@ -115,14 +112,12 @@ class History(NamedTuple):
     Attributes
     ----------
     age : the log of one plus its age in tenths of a second.
-    bystander : for how much of a second it was in sight beside the target, and so is someone else.
+    bystander : for how much of half a second it was in sight beside the target, and so is someone else.
     claim : that, times how much better its signature fits the candidate than the target's does.
-    origin : `Pair.distance` where it first appeared.
-    heading, lag : its velocity along the target's, and the log of one plus their difference.
-    mean_match, mean_colour, mean_manifold, mean_gait, mean_movement, mean_verified : its `Looks` so far.
+    origin, heading : `Pair.distance` where it first appeared, and its velocity along the target's.
+    mean_match, mean_manifold, mean_movement, mean_verified, mean_gait : its `Looks` so far.
     impostor_match, impostor_likeness, impostor_verified : the best that others have lately reached.
     crowded_origin : `origin` times `impostor_likeness`, since place matters most among look-alikes.
-    unbroken : how nearly it began where and when the target was last followed, from 0 to 1.
     """
 
     age: float
@@ -130,18 +125,15 @@ class History(NamedTuple):
     claim: float
     origin: float
     heading: float
-    lag: float
     mean_match: float
-    mean_colour: float
     mean_manifold: float
-    mean_gait: float
     mean_movement: float
     mean_verified: float
+    mean_gait: float
     impostor_match: float
     impostor_likeness: float
     impostor_verified: float
     crowded_origin: float
-    unbroken: float
 
 
 class Shift(NamedTuple):

@@ -3,15 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.special import expit
-from typer.testing import CliRunner
-
-from skappear.datasets import make_moving_target
 from skappear.eval.fit._episodes import Episode, Samples
 from skappear.eval.fit._fitting import Plan, Step, fit_association
 from skappear.eval.fit._models import fit_parts, unfitted
 from skappear.eval.fit.cli import app
 from skappear.eval.tasks import Pursuit, Tracking
 from skappear.eval.tasks._pursuits import as_clip
+from typer.testing import CliRunner
+
+from skappear.datasets import make_moving_target
 from skappear.tracking import CUES
 
 
@@ -47,7 +47,9 @@ def test_the_search_mends_a_bad_setting_and_leaves_an_idle_one():
     start = replace(start, settings=replace(start.settings, follow_odds=10, return_odds=99))
     steps = {"follow_odds": Step(10), "verifier_size": Step(2, multiplies=True)}
     episodes = [episode(0, n_frames=n_frames) for n_frames in range(15, 20)]
-    found = fit_association(Plan(episodes, steps, {"squares": lambda scores: scores["AUC"]}), {None: start}, "s")
+    found = fit_association(
+        Plan(episodes, steps, {"squares": lambda scores: scores["AUC"]}), {None: start}, "s"
+    )
     assert found[None].settings == replace(start.settings, follow_odds=0)
 
 

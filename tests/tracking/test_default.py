@@ -8,7 +8,14 @@ import numpy as np
 import pytest
 
 from skappear import ManifoldTracker
-from skappear.datasets import load_otb, make_crossing, make_face_clip, make_moving_target, make_twins, make_walker
+from skappear.datasets import (
+    load_otb,
+    make_crossing,
+    make_face_clip,
+    make_moving_target,
+    make_twins,
+    make_walker,
+)
 from skappear.geometry import box_to_window, crop, iou
 from skappear.tracking import ContrastAppearance, DenseSearch
 

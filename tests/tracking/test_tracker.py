@@ -85,7 +85,16 @@ def test_a_bad_box_is_named_with_its_format_and_the_frame_size(scene, box):
 
 
 @pytest.mark.parametrize(
-    "parameters", [{"target": "dog"}, {"frame_rate": 0}, {"configuration": "best"}, {"lost_after": -1}, {"verifier": "yolo"}, {"verifier": 3}, {"association": 3}]
+    "parameters",
+    [
+        {"target": "dog"},
+        {"frame_rate": 0},
+        {"configuration": "best"},
+        {"lost_after": -1},
+        {"verifier": "yolo"},
+        {"verifier": 3},
+        {"association": 3},
+    ],
 )
 def test_a_bad_parameter_is_named(scene, parameters):
     with pytest.raises(ValueError, match=next(iter(parameters))):

@@ -51,7 +51,9 @@ def test_it_is_asked_on_a_slow_clock_and_more_often_in_doubt():
 def test_it_gives_a_target_that_deforms_its_aspect():
     boxes = [(100 - step, 80 + step // 2, 30 + 2 * step, 70 - step) for step in range(40)]
     frames = red_boxes(boxes + boxes[-1:] * 10)
-    alone, verified = (ManifoldTracker(verifier=each).fit(frames, boxes[0]).track_ for each in (None, Redness()))
+    alone, verified = (
+        ManifoldTracker(verifier=each).fit(frames, boxes[0]).track_ for each in (None, Redness())
+    )
     assert iou(verified.box, boxes[-1]) > max(0.75, iou(alone.box, boxes[-1]))
 
 

@@ -36,7 +36,7 @@ class Gait:
         self._model = None
 
     def agreement(self, time: float, view: np.ndarray) -> float:
-        """Return the cosine between how `view` and the forecast differ from the mean, or 0 with no forecast."""
+        """Return the cosine between how `view` and the forecast differ from the mean; 0 with no forecast."""
         now, n_covered = time * self._frame_rate, round(_COVERED * self._frame_rate)
         if len(self._views) - n_covered < _LEAST * self._frame_rate or now - self._views[-1][0] < n_covered:
             return 0.0

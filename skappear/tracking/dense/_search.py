@@ -136,9 +136,7 @@ class DenseSearch(BaseEstimator):
             subtracted_match=seen.looks.match * (self._foreground.mask is not None),
             verified=verdict.certainty,
             surprise=max(self._verification.usual - verdict.certainty, 0.0) * (verdict.time > -math.inf),
-            agreement=verdict.agreement - 0.5,
             fresh=float(verdict.time == scene.time),
-            outscored=verdict.outscored,
             rival=min(math.exp(rival - seen.looks.match), 2.0),
         )
         probes = self._shaper.probe(scene, appearance, seen) if seen is found[0] else np.zeros(2)

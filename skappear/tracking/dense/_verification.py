@@ -1,7 +1,7 @@
 """When the verifier is asked, and what its answer says of a window."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from .._parts import Scene, Setup
 # Doubt may call the verifier on every frame, but over more than a few frames on at most this share.
 _MAX_SHARE, _MAX_BURST = 1 / 3, 6.0
 # Its boxes are taken to be of the same thing as a window that they overlap by this much.
-SAME_TARGET = 0.25
+_SAME_TARGET = 0.25
 # It sees about this many target sizes each way.
 _REACH = 1.5
 
@@ -26,8 +26,6 @@ class Verdict:
 
     time: float = -math.inf
     score: float = 0.5
-    agreement: float = 0.5
-    outscored: float = 0.0
     offset: np.ndarray = field(default_factory=lambda: np.zeros(2))
     sides: np.ndarray | None = None
     means: np.ndarray = field(default_factory=lambda: np.zeros((2, 2)))
@@ -87,16 +85,10 @@ class Verification:
         if self.boxes is None or math.dist(window[:2], self._centre[:2]) > _REACH * window_size(self._centre):
             return base
         overlaps, scores = iou(self.boxes, window_to_box(window)), self.boxes[:, 4]
-        top = scores.max(initial=0)
-        if overlaps.max(initial=0) < SAME_TARGET:
-            return Verdict(scene.time, 0.0, 0.0, top, means=base.means / 2, bias=base.bias)
+        if overlaps.max(initial=0) < _SAME_TARGET:
+            return Verdict(scene.time, 0.0, means=base.means / 2, bias=base.bias)
         best = (overlaps * scores).argmax()
         found = box_to_window(self.boxes[best, :4])
         offset, sides = (found[:2] - window[:2]) / window[2:4], np.log(found[2:4])
         means = base.means + 0.3 * (np.array([offset, np.tanh(sides - np.log(window[2:4]))]) - base.means)
-        said = {
-            "score": scores[best],
-            "agreement": overlaps[best],
-            "outscored": Verdict(score=top).certainty - Verdict(score=scores[best]).certainty,
-        }
-        return replace(base, time=scene.time, offset=offset, sides=sides, means=means, **said)
+        return Verdict(scene.time, scores[best], offset, sides, means, base.bias)
