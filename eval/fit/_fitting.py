@@ -1,6 +1,7 @@
 """Fits an association by rounds of tracking and refitting, and searches its settings, for each fold."""
 
 import logging
+import multiprocessing
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
@@ -17,6 +18,8 @@ from ._models import fit_parts
 
 log = logging.getLogger(__name__)
 
+# What the truth is worth in a guided round, in log odds.
+_GUIDANCE = 6.0
 # By the fold that each was fitted without; None is the fit on everything.
 Associations = dict[int | None, Association]
 
@@ -44,19 +47,26 @@ class Plan(NamedTuple):
     guided: Collection[str] = ()
 
 
-def fit_association(plan: Plan, start: Associations, schedule: str, prior: float = 0.0) -> Associations:
+def fit_association(
+    plan: Plan, start: Associations, schedule: str, prior: float = 0.0, jobs: int = 1
+) -> Associations:
     """Return `start` refitted by a `schedule` of letters.
 
     ``g`` tracks with the truth as a guide and refits, ``r`` does so unguided, and ``s`` searches settings.
     Each refit is on all rounds so far (DAgger), so the model learns from its own mistakes. An episode is
     tracked by the association that leaves its fold out. `prior` is the share of each answer from `start`.
     """
+    # joblib's usual backend takes the frames that a worker holds for a leak, and keeps starting it again.
+    parallel = Parallel(jobs, backend=multiprocessing.get_context("spawn"), batch_size=1)
     current, rounds = start, list[tuple[Episode, Outcome]]()
     for letter in schedule:
         if letter == "s":
-            current = _search(plan, current)
+            current = _search(plan, current, parallel)
             continue
-        outcomes = _play(plan.episodes, current, guidance=6.0 if letter == "g" else 0.0)
+        guidance = _GUIDANCE if letter == "g" else 0.0
+        outcomes = parallel(
+            delayed(each.play)(current.get(each.case.fold, current[None]), guidance) for each in plan.episodes
+        )
         _report("Guided" if letter == "g" else "Unguided", plan.episodes, outcomes)
         if letter == "r":
             outcomes = [
@@ -64,7 +74,7 @@ def fit_association(plan: Plan, start: Associations, schedule: str, prior: float
                 for o in outcomes
             ]
         rounds += zip(plan.episodes, outcomes, strict=True)
-        fitted = Parallel()(
+        fitted = parallel(
             delayed(fit_parts)([o.samples for e, o in rounds if _is_in(e, fold)], start[fold], prior)
             for fold in current
         )
@@ -75,7 +85,7 @@ def fit_association(plan: Plan, start: Associations, schedule: str, prior: float
     return current
 
 
-def _search(plan: Plan, current: Associations) -> Associations:
+def _search(plan: Plan, current: Associations, parallel: Parallel) -> Associations:
     """Try every setting a step up and down at once, by a Plackett-Burman design, and take the clear gains.
 
     Every run informs every setting, so this tells far smaller effects from noise than trying each in turn.
@@ -83,9 +93,7 @@ def _search(plan: Plan, current: Associations) -> Associations:
     episodes = [each for each in plan.episodes if each.group in plan.objective and each.is_searched]
     design = hadamard(2 ** len(plan.steps).bit_length())[:, 1 : len(plan.steps) + 1]
     trials = {fold: [_stepped(each, plan.steps, row) for row in design] for fold, each in current.items()}
-    scores = Parallel(batch_size=1)(
-        delayed(each.compare)(trials.get(each.case.fold, trials[None])) for each in episodes
-    )
+    scores = parallel(delayed(each.compare)(trials.get(each.case.fold, trials[None])) for each in episodes)
     gains = np.transpose(
         [list(map(plan.objective[e.group], each)) for e, each in zip(episodes, scores, strict=True)]
     )
@@ -117,13 +125,6 @@ def _stepped(association: Association, steps: Mapping[str, Step], times: np.ndar
 
 def _is_in(episode: Episode, left_out: int | None) -> bool:
     return left_out is None or episode.case.fold != left_out
-
-
-def _play(episodes: Sequence[Episode], associations: Associations, guidance: float = 0.0) -> list[Outcome]:
-    return Parallel(batch_size=1)(
-        delayed(each.play)(associations.get(each.case.fold, associations[None]), guidance)
-        for each in episodes
-    )
 
 
 def _report(title: str, episodes: Sequence[Episode], outcomes: Sequence[Outcome]) -> None:

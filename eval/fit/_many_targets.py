@@ -18,7 +18,7 @@ from ._episodes import Episode
 from ._fitting import Plan, Step
 
 Crowds = Mapping[str, Crowd]
-_STEPS = {
+MANY_STEPS = {
     "detection_odds": Step(0.5),
     "reunion_odds": Step(0.4),
     "carry_odds": Step(0.4),
@@ -53,7 +53,9 @@ def many_targets_plan(given: Mapping[int, Crowds], pixels: Crowds | None = None)
         episodes += [Episode(f"every {every}", task, case) for case in cases(crowds)]
         episodes += [Episode("generated", task, case) for case in task.all_cases(task.generate())]
     groups = {each.group for each in episodes} - {"generated"}
-    return Plan(episodes, _STEPS, dict.fromkeys(groups, lambda s: s["HOTA"] + s["IDF1"] - s["switches"] / 2))
+    return Plan(
+        episodes, MANY_STEPS, dict.fromkeys(groups, lambda s: s["HOTA"] + s["IDF1"] - s["switches"] / 2)
+    )
 
 
 def _decoded(footage: Footage) -> Footage:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from skappear.tracking import CUES, Association, Perceptron
+from skappear.tracking import CUES, Association, Linear
 
 from ._episodes import Samples
 
@@ -77,7 +77,7 @@ def unfitted() -> Association:
     parts = {}
     for part in CUES:
         bias, weights = _UNFITTED[part.removeprefix("verified ")]
-        parts[part] = [{"weights": {name: [value] for name, value in weights.items()}, "biases": [bias]}]
+        parts[part] = {"weights": weights, "bias": bias}
     return Association.from_dict({"parts": parts, "settings": {}})
 
 
@@ -117,7 +117,7 @@ def _pool(samples: Sequence[Samples], max_rows: int) -> tuple[np.ndarray, np.nda
     return cues.astype(float), answers.astype(float), weights / weights.sum()
 
 
-def _classify(cues: np.ndarray, answers: np.ndarray, weights: np.ndarray, signs: np.ndarray) -> Perceptron:
+def _classify(cues: np.ndarray, answers: np.ndarray, weights: np.ndarray, signs: np.ndarray) -> Linear:
     """Fit a logistic regression, dropping cues until those that are left have their `signs`."""
     mean, scale = cues.mean(axis=0), cues.std(axis=0) + 0.02
     # A soft answer is the same row twice, as a yes and as a no.
@@ -131,11 +131,11 @@ def _classify(cues: np.ndarray, answers: np.ndarray, weights: np.ndarray, signs:
         )
         agreement = np.nan_to_num(slopes * scale * signs)
         if agreement.min() >= 0:
-            return Perceptron(((slopes[:, None], model.intercept_ - mean @ slopes),))
+            return Linear(slopes, float(model.intercept_[0] - mean @ slopes))
         used[agreement.argmin()] = False
 
 
-def _regress(cues: np.ndarray, answers: np.ndarray, weights: np.ndarray) -> Perceptron:
+def _regress(cues: np.ndarray, answers: np.ndarray, weights: np.ndarray) -> Linear:
     """There is no intercept: in the tracker's loop it would add up to a drift."""
     scale, errors = np.sqrt(weights @ cues**2) + 1e-3, answers
     rows, model = cues / scale, Ridge(_REGRESSOR_PENALTY, fit_intercept=False, positive=True)
@@ -145,4 +145,4 @@ def _regress(cues: np.ndarray, answers: np.ndarray, weights: np.ndarray) -> Perc
         root = np.linalg.cholesky(rows.T @ (rows * robust[:, None]) + 1e-9 * np.eye(len(scale)))
         model.fit(root.T, np.linalg.solve(root, rows.T @ (robust * answers)))
         errors = answers - model.predict(rows)
-    return Perceptron((((model.coef_ / scale)[:, None], np.zeros(1)),))
+    return Linear(model.coef_ / scale, 0.0)

@@ -10,7 +10,7 @@ from ..tasks._pursuits import as_clip, from_first_box
 from ._episodes import Episode
 from ._fitting import Plan, Step
 
-_STEPS = {
+ONE_STEPS = {
     "follow_odds": Step(0.6),
     "return_odds": Step(0.6),
     "sure_odds": Step(0.8),
@@ -63,7 +63,7 @@ def one_target_plan(
         "tracking": lambda scores: scores["AUC"],
         "pillars": lambda scores: 0.2 * scores["recovered"],
     }
-    return Plan(sorted(episodes, key=lambda each: -each.case.size), _STEPS, objective, _GUIDED)
+    return Plan(sorted(episodes, key=lambda each: -each.case.size), ONE_STEPS, objective, _GUIDED)
 
 
 def _shortened(group: str, case: Pursuit) -> Pursuit:

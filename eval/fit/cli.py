@@ -1,25 +1,25 @@
 """``skappear-fit``."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
-from joblib import parallel_config
 
 from skappear.datasets import load_mot, load_otb
 from skappear.io import check_outputs, staged
-from skappear.tracking import Association
+from skappear.tracking import Association, Settings
 
-from ._fitting import Associations, Plan, fit_association
-from ._many_targets import many_targets_plan
+from ._fitting import Associations, fit_association
+from ._many_targets import MANY_STEPS, many_targets_plan
 from ._models import unfitted
-from ._one_target import one_target_plan
+from ._one_target import ONE_STEPS, one_target_plan
 
 # On a user's footage, the shipped weights give this share of each answer, which keeps a few clips from
 # undoing what many taught.
 _PRIOR = 0.5
+# See `fit_association`. Crowds are few and quick, so they can afford more rounds.
+_SCHEDULES = {"one": "grs", "many": "grrsr"}
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 Jobs = Annotated[int, typer.Option(metavar="N", help="Worker processes; -1 is one for each core.")]
@@ -52,9 +52,8 @@ def own(
     plans = [one_target_plan(load_otb(otb), {}, [None if verifier == "none" else verifier])] if otb else []
     plans += [many_targets_plan(dict.fromkeys((1, 4), load_mot(mot, detections=detections)))] if mot else []
     fitted: Associations = {None: Association.load("default")}
-    with parallel_config(n_jobs=jobs):
-        for plan in plans:
-            fitted = fit_association(plan, fitted, "grs" if search else "gr", _PRIOR)
+    for plan in plans:
+        fitted = fit_association(plan, fitted, "grs" if search else "gr", _PRIOR, jobs)
     with staged(output) as path:
         fitted[None].save(path)
 
@@ -67,7 +66,6 @@ def shipped(
     only: Annotated[
         Literal["one", "many"] | None, typer.Option(help="Refit this half, and keep the folder's other one.")
     ] = None,
-    schedule: Annotated[str, typer.Option(help="g: a guided round; r: a round; s: a search.")] = "grs",
     jobs: Jobs = -1,
 ) -> None:
     """Fit the shipped associations from nothing, on the data sets in SKAPPEAR_DATA."""
@@ -89,21 +87,20 @@ def shipped(
         plans["many"] = many_targets_plan(given, load_mot(sets=["mot", "mot-wide"], detections=None))
     folder.mkdir(parents=True, exist_ok=True)
     for half, plan in plans.items():
-        with parallel_config(n_jobs=jobs):
-            fitted = fit_association(plan, dict.fromkeys(paths, unfitted()), schedule)
+        fitted = fit_association(plan, dict.fromkeys(paths, unfitted()), _SCHEDULES[half], jobs=jobs)
         for fold, path in paths.items():
             kept = Association.load(path) if path.exists() else unfitted()
-            _merged(fitted[fold], kept, half == "many", plan).save(path)
+            _merged(*((kept, fitted[fold]) if half == "many" else (fitted[fold], kept))).save(path)
 
 
-def _merged(new: Association, kept: Association, is_ordinary: bool, plan: Plan) -> Association:
-    parts = {
-        name: (new if (name in ("detection", "carry")) == is_ordinary else kept).parts[name]
-        for name in new.parts
+def _merged(one: Association, many: Association) -> Association:
+    parts = {**one.parts, "detection": many.parts["detection"], "carry": many.parts["carry"]}
+    searched = {
+        name: getattr(each.settings, name)
+        for each, steps in ((one, ONE_STEPS), (many, MANY_STEPS))
+        for name in steps
     }
-    return Association(
-        parts, replace(kept.settings, **{name: getattr(new.settings, name) for name in plan.steps})
-    )
+    return Association(parts, Settings(**searched))
 
 
 def main() -> None:

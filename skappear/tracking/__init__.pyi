@@ -1,6 +1,6 @@
 from ._assignment import Decision as Decision
 from ._association import Association as Association
-from ._association import Perceptron as Perceptron
+from ._association import Linear as Linear
 from ._association import Settings as Settings
 from ._cf_motion import CFMotion as CFMotion
 from ._cues import CUES as CUES

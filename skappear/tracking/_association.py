@@ -2,17 +2,19 @@
 
 import functools
 import json
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from .._validation import check_positive
 from ._cues import CUES
 
-SHIPPED = ("default", "fold-0", "fold-1", "fold-2", "fold-3")
+_SHIPPED = ("default", "fold-0", "fold-1", "fold-2", "fold-3")
 
 
 @dataclass(frozen=True)
@@ -90,18 +92,22 @@ class Settings:
     score_odds: float = 0.4
     foreground_odds: float = 1.3
 
+    def __post_init__(self) -> None:
+        for name, value in asdict(self).items():
+            if name.endswith("_seconds") or name in ("peak_width", "noise"):
+                check_positive(value, name)
+            elif not math.isfinite(value):
+                raise ValueError(f"{name} must be a finite number; got {value!r}.")
 
-@dataclass(frozen=True, eq=False)
-class Perceptron:
-    """`layers` of weights and biases with rectifiers between them. One layer is a linear model."""
 
-    layers: tuple[tuple[np.ndarray, np.ndarray], ...]
+class Linear(NamedTuple):
+    """A linear model on rows of cues."""
+
+    weights: np.ndarray
+    bias: float
 
     def __call__(self, cues: np.ndarray) -> np.ndarray:
-        for weights, biases in self.layers[:-1]:
-            cues = np.maximum(cues @ weights + biases, 0)
-        weights, biases = self.layers[-1]
-        return (cues @ weights + biases)[:, 0]
+        return cues.dot(self.weights) + self.bias
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +126,7 @@ class Association:
     True
     """
 
-    parts: Mapping[str, Perceptron]
+    parts: Mapping[str, Linear]
     settings: Settings = field(default_factory=Settings)
 
     @classmethod
@@ -130,33 +136,31 @@ class Association:
             return source
         if not isinstance(source, str | os.PathLike):
             raise ValueError(f'association must be "default", a path or an Association; got {source!r}.')
-        return _shipped(str(source)) if source in SHIPPED else cls._read(Path(source))
+        return _shipped(str(source)) if source in _SHIPPED else cls._read(Path(source))
 
     @classmethod
     def from_dict(cls, content: Mapping[str, Any]) -> Self:
         """Return the association that `save` describes. A cue that is not named has no weight."""
         parts = {}
         for kind, names in CUES.items():
-            first, *rest = content["parts"][kind]
-            if unknown := first["weights"].keys() - set(names):
+            weights, bias = content["parts"][kind]["weights"], float(content["parts"][kind]["bias"])
+            if unknown := weights.keys() - set(names):
                 raise ValueError(f"it weighs the unknown cue {min(unknown)!r}")
-            rows = [first["weights"].get(name, [0] * len(first["biases"])) for name in names]
-            layers = [(rows, first["biases"]), *((each["weights"], each["biases"]) for each in rest)]
-            parts[kind] = Perceptron(tuple((np.array(w, float), np.array(b, float)) for w, b in layers))
-            if not np.isfinite(parts[kind](np.ones((1, len(names))))).all():
+            parts[kind] = Linear(np.array([weights.get(name, 0) for name in names], float), bias)
+            if not np.isfinite(parts[kind].weights.sum() + bias):
                 raise ValueError(f"the weights of {kind!r} are not finite")
         return cls(parts, Settings(**{name: float(value) for name, value in content["settings"].items()}))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the settings and the weights as JSON, a line for each part."""
-        lines = []
-        for kind, part in self.parts.items():
-            layers = [{"weights": w.round(4).tolist(), "biases": b.round(4).tolist()} for w, b in part.layers]
-            layers[0]["weights"] = dict(zip(CUES[kind], layers[0]["weights"], strict=True))
-            lines.append(f'"{kind}": {json.dumps(layers)}')
-        parts = ",\n".join(lines)
+        """Write the settings, and the weights that are not zero, as JSON."""
+        parts = {}
+        for kind, (weights, bias) in self.parts.items():
+            named = {
+                name: each for name, each in zip(CUES[kind], weights.round(4).tolist(), strict=True) if each
+            }
+            parts[kind] = {"bias": round(bias, 4), "weights": named}
         Path(path).write_text(
-            f'{{"settings": {json.dumps(asdict(self.settings))}, "parts": {{\n{parts}}}}}\n'
+            json.dumps({"settings": asdict(self.settings), "parts": parts}, indent=1) + "\n"
         )
 
     @classmethod
