@@ -86,10 +86,10 @@ class _Labels:
 
     def __init__(self, frame_rate: float, target: str) -> None:
         self.rows: dict[str, list[tuple[np.ndarray, float]]] = defaultdict(list)
-        self._facts, self._frame = {"frame_rate": frame_rate, "target": target}, -1
+        self._frame_rate, self._target, self._frame = frame_rate, target, -1
 
     def tracker(self, guidance: float, **parameters: Any) -> "_Labels":
-        self._tracker, self._guidance = self.kind(**self._facts, **parameters), guidance
+        self._tracker, self._guidance = self.kind(self._target, frame_rate=self._frame_rate, **parameters), guidance
         return self
 
     def fit(self, *arguments: Any) -> None:
@@ -126,7 +126,7 @@ class _OneTarget(_Labels):
         self._clear = 1 - _ramp(np.fmax(behind_pillar(case), case.covered), _COVERED)
 
     def _answers(self, decision: Decision) -> list[float]:
-        is_astray = self._n_astray > _ASTRAY_SECONDS * self._facts["frame_rate"]
+        is_astray = self._n_astray > _ASTRAY_SECONDS * self._frame_rate
         # After following something else, it takes the true target for a bystander.
         parts = "follow" if self._misled > 0.2 else ("follow", "return")
         if is_astray or not decision.part.endswith(parts):
@@ -147,7 +147,7 @@ class _OneTarget(_Labels):
         chosen, name = pinned.tracklet.candidate, pinned.tracklet.setup.part
         answer = self._answer(chosen.window)
         self._n_astray = 0 if answer else self._n_astray + 1
-        self._misled += (float(not answer) - self._misled) / self._facts["frame_rate"]
+        self._misled += (float(not answer) - self._misled) / self._frame_rate
         if answer > 0.5:
             true, found = box_to_window(self._boxes[self._frame]), chosen.finding.seen.window
             (shift, stretch), (wider, taller) = chosen.finding.estimates, np.log(true[2:4] / found[2:4])

@@ -27,7 +27,7 @@ class Network(ABC):
 
     def load(self) -> Any:
         """Return this thread's copy, fetching the weights if need be."""
-        copies, key = vars(_loaded), (type(self), self.name)
+        copies, key = vars(_loaded), f"{type(self).__qualname__} {self.name}"
         if key not in copies:
             copies[key] = self._create(fetch(self.name).read_bytes())
         return copies[key]

@@ -87,7 +87,7 @@ class Rivals:
         gait = mean.gait * record.count / (record.count + 3)
         means = mean.match, mean.manifold, mean.movement, mean.verified, gait
         past = math.log1p(10 * min(age, 3)), bystander, bystander * claim, origin, heading
-        return History(*past, *means, *self._impostor.tolist(), origin * self._impostor[1])
+        return History._make((*past, *means, *self._impostor.tolist(), origin * self._impostor[1]))
 
     def learn(
         self, records: dict[Candidate, Record], likenesses: list[float], target: Candidate | None

@@ -31,7 +31,8 @@ class Foreground:
         self._restart(scene)
 
     def _restart(self, scene: Scene) -> None:
-        self._time, self._first, self._mask = scene.time, scene.thumbnail, None
+        self._time, self._first = scene.time, scene.thumbnail
+        self._mask: np.ndarray | None = None
         self._background: BackgroundModel | None = None
         self._usual_share, self._n_shares, self._drift = 0.0, 0, np.zeros(2)
 
