@@ -44,13 +44,17 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Episode:
-    """A `case` of a `task`, for a tracker with these `parameters`. Episodes of one `group` are averaged."""
+    """A `case` of a `task`, for a tracker with these `parameters`. Episodes of one `group` are averaged.
+
+    It gives samples to the parts whose names end in `teaches`.
+    """
 
     group: str
     task: Task
     case: Pursuit | Gathering
     parameters: Mapping[str, Any] = field(default_factory=dict)
     is_searched: bool = True
+    teaches: str = ""
 
     def compare(self, associations: Sequence[Association]) -> list[Scores]:
         """Return the task's scores under each of `associations`, decoding the case once if it is short."""
@@ -74,7 +78,7 @@ class Episode:
         samples = {
             part: Samples(*(np.array(column, np.float32) for column in zip(*rows, strict=True)))
             for part, rows in labels.rows.items()
-            if rows
+            if rows and part.endswith(self.teaches)
         }
         return Outcome(dict(self.task.score(self.case, raw)), samples, raw)
 

@@ -26,8 +26,8 @@ def _signs(favouring: str, opposing: str, either: str = "") -> dict[str, float]:
 
 
 # The way in which each cue may count. With so few videos, a weight of the wrong sign is an accident of them.
-_LOOKS = "likeness familiarity match colour manifold movement subtracted_match verified mean_verified"
-_DOUBTS = "distance misfit surprise bystander claim subtracted"
+_LOOKS = "likeness familiarity match colour manifold movement subtracted_match verified"
+_DOUBTS = "distance misfit surprise bystander subtracted"
 _SIGNS = {
     "detection": _signs(
         "overlap likeness striking familiarity score",
@@ -37,8 +37,9 @@ _SIGNS = {
     "carry": _signs("similarity history score inside", "missed missed_for hidden cover"),
     "follow": _signs(f"{_LOOKS} youth", f"{_DOUBTS} remoteness rival"),
     "return": _signs(
-        f"{_LOOKS} absence age heading mean_match mean_manifold mean_movement mean_gait",
-        f"{_DOUBTS} uncertainty origin crowded_origin impostor_match impostor_likeness impostor_verified",
+        f"{_LOOKS} absence age heading mean_match mean_manifold mean_movement mean_verified mean_gait",
+        f"{_DOUBTS} uncertainty claim origin crowded_origin impostor_match impostor_likeness "
+        "impostor_verified",
     ),
 }
 # What the first round is tracked with.

@@ -53,8 +53,16 @@ def one_target_plan(
         "twins": (twins, twins.generate()),
     }
     # The search plays each clip with one of the verifiers in turn, which halves its cost.
+    # A twin who looks perfect and is wrong would teach the other parts that looks count for nothing.
     episodes = [
-        Episode(group, task, _shortened(group, case), {"verifier": verifier}, number % len(verifiers) == turn)
+        Episode(
+            group,
+            task,
+            _shortened(group, case),
+            {"verifier": verifier},
+            is_searched=number % len(verifiers) == turn,
+            teaches="return" if group == "twins" else "",
+        )
         for group, (task, dataset) in groups.items()
         for number, case in enumerate(task.all_cases(dataset)[:: 2 if group == "crowds" else 1])
         for turn, verifier in enumerate(verifiers)

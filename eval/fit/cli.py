@@ -86,11 +86,12 @@ def shipped(
         }
         plans["many"] = many_targets_plan(given, load_mot(sets=["mot", "mot-wide"], detections=None))
     folder.mkdir(parents=True, exist_ok=True)
-    for half, plan in plans.items():
-        fitted = fit_association(plan, dict.fromkeys(paths, unfitted()), _SCHEDULES[half], jobs=jobs)
-        for fold, path in paths.items():
-            kept = Association.load(path) if path.exists() else unfitted()
-            _merged(*((kept, fitted[fold]) if half == "many" else (fitted[fold], kept))).save(path)
+    # A pinned target's look-alikes are ordinary tracklets, so that half comes first.
+    for half in sorted(plans):
+        kept = {fold: Association.load(path) if path.exists() else unfitted() for fold, path in paths.items()}
+        start = {fold: _merged(unfitted(), each if half == "one" else unfitted()) for fold, each in kept.items()}
+        for fold, new in fit_association(plans[half], start, _SCHEDULES[half], jobs=jobs).items():
+            (_merged(new, kept[fold]) if half == "one" else _merged(kept[fold], new)).save(paths[fold])
 
 
 def _merged(one: Association, many: Association) -> Association:

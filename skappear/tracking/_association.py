@@ -54,7 +54,7 @@ class Settings:
     """
 
     follow_odds: float = -0.7
-    return_odds: float = 0.0
+    return_odds: float = -0.4
     sure_odds: float = 2.2
     hysteresis: float = 1.5
     probation_seconds: float = 0.6
