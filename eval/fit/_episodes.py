@@ -93,7 +93,10 @@ class _Labels:
         self._frame_rate, self._target, self._frame = frame_rate, target, -1
 
     def tracker(self, guidance: float, **parameters: Any) -> "_Labels":
-        self._tracker, self._guidance = self.kind(self._target, frame_rate=self._frame_rate, **parameters), guidance
+        self._tracker, self._guidance = (
+            self.kind(self._target, frame_rate=self._frame_rate, **parameters),
+            guidance,
+        )
         return self
 
     def fit(self, *arguments: Any) -> None:

@@ -89,7 +89,9 @@ def shipped(
     # A pinned target's look-alikes are ordinary tracklets, so that half comes first.
     for half in sorted(plans):
         kept = {fold: Association.load(path) if path.exists() else unfitted() for fold, path in paths.items()}
-        start = {fold: _merged(unfitted(), each if half == "one" else unfitted()) for fold, each in kept.items()}
+        start = {
+            fold: _merged(unfitted(), each if half == "one" else unfitted()) for fold, each in kept.items()
+        }
         for fold, new in fit_association(plans[half], start, _SCHEDULES[half], jobs=jobs).items():
             (_merged(new, kept[fold]) if half == "one" else _merged(kept[fold], new)).save(paths[fold])
 
