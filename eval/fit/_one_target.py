@@ -16,7 +16,7 @@ ONE_STEPS = {
     "sure_odds": Step(0.8),
     "stubbornness": Step(1.8, True),
     "view_seconds": Step(1.5, True),
-    "colour_seconds": Step(1.8, True),
+    "still_odds": Step(0.6),
     "manifold_share": Step(1.4, True),
     "colour_weight": Step(1.5, True),
     "caution": Step(1.8, True),

@@ -24,6 +24,8 @@ class Settings:
     Attributes
     ----------
     follow_odds, return_odds : the log odds at which a pinned target stays visible, and is taken back.
+    still_odds : how much more it takes to stay visible, and to be learned, where there is a foreground.
+        A target that is let go there is easily found again.
     sure_odds : those from which its view is learned in full, and the verifier waits for its clock.
     hysteresis : the log odds that a candidate gains by having been taken back.
     probation_seconds : how long a return stays open to reversal, after a second's absence or more.
@@ -55,6 +57,7 @@ class Settings:
 
     follow_odds: float = -0.7
     return_odds: float = -0.4
+    still_odds: float = 1.5
     sure_odds: float = 2.2
     hysteresis: float = 1.5
     probation_seconds: float = 0.6

@@ -122,13 +122,15 @@ class Pinned:
 
     def _decide(self, scene: Scene, best: Candidate, record: Record, is_hidden: bool) -> None:
         tracklet, settings = self.tracklet, self._judge.settings
-        margin = self._favour(record) - (settings.return_odds if is_hidden else settings.follow_odds)
+        strictness = settings.still_odds * best.looks.subtracted
+        bar = settings.return_odds if is_hidden else settings.follow_odds + strictness
+        margin = self._favour(record) - bar
         if self._is_cut_off and best.looks.match < _SAME_VIEW:
             margin = -math.inf
         tracklet.decide(
             scene, Match(best.window, to_confidence(margin)), 0 if self._is_cut_off else self._lost_after
         )
-        trust = min(max((record.odds - settings.sure_odds) / 2 + 1, 0.0), 1.0)
+        trust = min(max((record.odds - settings.sure_odds - strictness / 2) / 2 + 1, 0.0), 1.0)
         self._doubt += (1 - trust - self._doubt) * min(10 / tracklet.setup.frame_rate, 1)
         self.is_following = margin >= 0 and (not is_hidden or self._ends_probation(scene, record))
         if self.is_following:
