@@ -18,8 +18,8 @@ from ._one_target import ONE_STEPS, one_target_plan
 # On a user's footage, the shipped weights give this share of each answer, which keeps a few clips from
 # undoing what many taught.
 _PRIOR = 0.5
-# See `fit_association`. Crowds are few and quick, so they can afford more rounds.
-_SCHEDULES = {"one": "grs", "many": "grrsr"}
+# See `fit_association`. Four crowds are too few to search settings on: that did worse out of fold.
+_SCHEDULES = {"one": "grs", "many": "grr"}
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 Jobs = Annotated[int, typer.Option(metavar="N", help="Worker processes; -1 is one for each core.")]

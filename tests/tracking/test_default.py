@@ -182,18 +182,14 @@ def test_the_target_does_not_pass_to_another_face_after_a_cut():
     assert {(track.status, track.shot) for track in tracks[30:]} == {("lost", 1)}
 
 
-def test_a_box_left_on_a_picture_of_the_target_is_doubted_only_with_the_foreground():
-    scene = make_moving_target(40)
-    # The target's double is painted on the wall, just where the target then vanishes.
-    x, y, w, h = scene.boxes[-1].astype(int) + np.array([60, 0, 0, 0])
-    empty = make_moving_target(40, removed_at=1).frames[-1]
-    for frame in (*scene.frames, empty):
-        frame[y : y + h, x : x + w] = scene.frames[0, 100:140, 20:60]
-    confidences = [
-        follow([*scene.frames, *[empty] * 25], scene.boxes[0], search=DenseSearch(foreground))[-1].confidence
-        for foreground in (True, False)
-    ]
-    assert confidences[0] < confidences[1]
+def test_the_foreground_shows_sooner_that_a_walker_is_covered():
+    scene = make_walker()
+    with_it, without = (
+        np.argmax(statuses(follow(scene.frames, scene.boxes[0], "person", search=DenseSearch(each))) != "visible")
+        for each in (True, False)
+    )
+    assert scene.visibility[with_it] < 0.6
+    assert without == 0 or without > with_it
 
 
 def test_the_manifold_opens_a_pose_for_each_look():

@@ -54,7 +54,7 @@ def test_it_gives_a_target_that_deforms_its_aspect():
     alone, verified = (
         ManifoldTracker(verifier=each).fit(frames, boxes[0]).track_ for each in (None, Redness())
     )
-    assert iou(verified.box, boxes[-1]) > max(0.75, iou(alone.box, boxes[-1]))
+    assert iou(verified.box, boxes[-1]) > max(0.5, iou(alone.box, boxes[-1]) + 0.3)
 
 
 def test_it_is_not_believed_about_an_empty_scene():
