@@ -185,7 +185,9 @@ def test_the_target_does_not_pass_to_another_face_after_a_cut():
 def test_the_foreground_shows_sooner_that_a_walker_is_covered():
     scene = make_walker()
     with_it, without = (
-        np.argmax(statuses(follow(scene.frames, scene.boxes[0], "person", search=DenseSearch(each))) != "visible")
+        np.argmax(
+            statuses(follow(scene.frames, scene.boxes[0], "person", search=DenseSearch(each))) != "visible"
+        )
         for each in (True, False)
     )
     assert scene.visibility[with_it] < 0.6
