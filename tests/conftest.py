@@ -1,11 +1,12 @@
 import os
+import threading
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from skappear.networks import WEIGHTS, _weights
+from skappear.networks import WEIGHTS, _runtime, _weights
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -17,6 +18,7 @@ def no_downloads(monkeypatch, tmp_path):
     for name, weights in WEIGHTS.items():
         monkeypatch.setitem(WEIGHTS, name, replace(weights, folder_url="nowhere:"))
     monkeypatch.setattr(_weights, "_cache", lambda: tmp_path / "weights")
+    monkeypatch.setattr(_runtime, "_loaded", threading.local())
     monkeypatch.setattr(_weights, "_PAUSES", (0, 0))
 
 

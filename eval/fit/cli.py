@@ -18,11 +18,13 @@ from ._one_target import ONE_STEPS, one_target_plan
 # On a user's footage, the shipped weights give this share of each answer, which keeps a few clips from
 # undoing what many taught.
 _PRIOR = 0.5
-# See `fit_association`. Four crowds are too few to search settings on: that did worse out of fold.
-_SCHEDULES = {"one": "grs", "many": "grr"}
+# See `fit_association`. A search gains overlap by calling hidden targets visible, and four crowds are too few
+# for one, so the shipped settings are the starting ones unless it is asked for.
+_ROUNDS = {"one": "gr", "many": "grr"}
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 Jobs = Annotated[int, typer.Option(metavar="N", help="Worker processes; -1 is one for each core.")]
+Search = Annotated[bool, typer.Option(help="Search the settings too, which takes four times as long.")]
 
 
 @app.command()
@@ -38,9 +40,7 @@ def own(
     verifier: Annotated[
         Literal["nanotrack", "none"], typer.Option(help="The one that you will use.")
     ] = "nanotrack",
-    search: Annotated[
-        bool, typer.Option(help="Search the settings too, which takes five times as long.")
-    ] = True,
+    search: Search = False,
     jobs: Jobs = -1,
 ) -> None:
     """Adapt the shipped association to your own annotated footage."""
@@ -66,6 +66,7 @@ def shipped(
     only: Annotated[
         Literal["one", "many"] | None, typer.Option(help="Refit this half, and keep the folder's other one.")
     ] = None,
+    search: Search = False,
     jobs: Jobs = -1,
 ) -> None:
     """Fit the shipped associations from nothing, on the data sets in SKAPPEAR_DATA."""
@@ -92,7 +93,7 @@ def shipped(
         start = {
             fold: _merged(unfitted(), each if half == "one" else unfitted()) for fold, each in kept.items()
         }
-        for fold, new in fit_association(plans[half], start, _SCHEDULES[half], jobs=jobs).items():
+        for fold, new in fit_association(plans[half], start, _ROUNDS[half] + "s" * search, jobs=jobs).items():
             (_merged(new, kept[fold]) if half == "one" else _merged(kept[fold], new)).save(paths[fold])
 
 

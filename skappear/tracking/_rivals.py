@@ -68,6 +68,10 @@ class Rivals:
             candidate.looks = candidate.looks._replace(
                 verified=record.verified.verified, surprise=record.verified.surprise
             )
+        heading = self._target.prediction.velocity
+        if owner is not None and owner.prediction.velocity @ heading < -0.5 * heading @ heading:
+            # Someone who has turned back keeps no phase.
+            candidate.looks = candidate.looks._replace(gait=0.0)
         fading = math.exp(-self._step)
         record.looks, record.count = fading * record.looks + candidate.looks, fading * record.count + 1
         return record

@@ -1,7 +1,6 @@
 """When the verifier is asked, and how far it is believed."""
 
 import pickle
-import threading
 
 import cv2
 import numpy as np
@@ -66,7 +65,6 @@ def test_it_is_not_believed_about_an_empty_scene():
 
 def test_with_no_weights_it_warns_and_tracks_as_with_none(monkeypatch):
     monkeypatch.delenv("SKAPPEAR_MODELS", raising=False)
-    monkeypatch.setattr("skappear.networks._runtime._loaded", threading.local())
     scene = make_moving_target(10)
     with pytest.warns(MissingWeightsWarning, match="skappear models") as warned:
         track = ManifoldTracker().fit(scene.frames, scene.boxes[0]).track_
