@@ -57,6 +57,7 @@ class DetectionPolicy:
             if self._finds_people:
                 self.detector = copy.copy(self.detector).set_params(classes=PEOPLE_AND_MOVERS)
         self._motion_rate = frame_rate / (every or 1)
+        self._last_run: float
         self._begin_shot()
 
     def __call__(self, view: View, index: int, known: np.ndarray, in_doubt: bool) -> Detections | None:
