@@ -6,7 +6,7 @@ from skappear._threads import _blas, one_blas_thread
 
 
 def thread_counts():
-    return {library["num_threads"] for library in _blas().info()}
+    return {library.num_threads for library in _blas()}
 
 
 def test_the_limit_lasts_until_the_outermost_call_ends_even_by_an_error():

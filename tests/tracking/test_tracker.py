@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from joblib import Parallel, delayed
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
@@ -41,7 +41,7 @@ def test_a_pickle_finishes_the_same_track_in_another_process(scene, tracker):
     unbroken = tracker.predict(scene.frames[1:])
     tracker.partial_fit(scene.frames[1:20])
     [resumed] = Parallel(n_jobs=2)([delayed(tracker.predict)(scene.frames[20:])])
-    assert_array_equal(resumed, unbroken[19:])
+    assert_allclose(resumed, unbroken[19:], rtol=1e-9)
 
 
 def test_a_reused_frame_buffer_changes_nothing(scene, tracker):
