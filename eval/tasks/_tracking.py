@@ -11,6 +11,7 @@ from skappear import Tracks
 from skappear.datasets import Clip, Crowd, make_face_clip, make_moving_target, make_walker
 from skappear.geometry import iou
 from skappear.io import read_otb
+from skappear.tracking import OVERLAPS, success_curve
 
 from .. import _plots
 from .._task import MakeMethod, Raw, Run, Scores, Task, mean, means_by, tell, timed
@@ -22,7 +23,6 @@ from ._refining import as_track
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-OVERLAPS = np.linspace(0, 1, 21)
 DISTANCES = np.arange(51)
 PRECISION_PIXELS = 20
 
@@ -156,8 +156,7 @@ def _overlap_over_time(run: Run[Pursuit]) -> np.ndarray:
 
 
 def _success(case: Pursuit, raw: Raw) -> np.ndarray:
-    values = overlaps(case, raw)
-    return (np.minimum(values[~np.isnan(values), None], 1) > OVERLAPS).mean(axis=0)
+    return success_curve(overlaps(case, raw))
 
 
 def _precision(case: Pursuit, raw: Raw) -> np.ndarray:

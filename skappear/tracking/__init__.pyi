@@ -15,7 +15,9 @@ from ._parts import Scene as Scene
 from ._parts import Search as Search
 from ._parts import Setup as Setup
 from ._parts import Verifier as Verifier
+from ._tracker import OVERLAPS as OVERLAPS
 from ._tracker import ManifoldTracker as ManifoldTracker
+from ._tracker import success_curve as success_curve
 from ._tracklet import Track as Track
 from .colour import ColourAppearance as ColourAppearance
 from .colour import ColourSearch as ColourSearch

@@ -29,6 +29,8 @@ from .colour import colour_signature
 
 Frames = np.ndarray | Iterable[np.ndarray]
 
+OVERLAPS = np.linspace(0, 1, 21)
+
 # Marks the end of the frames. None cannot: it is a bad frame, with an error of its own.
 _END = np.empty(0)
 
@@ -237,8 +239,8 @@ def _each_frame(frames: Frames) -> Iterable[np.ndarray]:
 
 
 def success_curve(overlaps: np.ndarray) -> np.ndarray:
-    """Return the share of `overlaps`, NaN apart, above each of 21 thresholds from 0 to 1."""
-    return (np.minimum(overlaps[~np.isnan(overlaps), None], 1) > np.linspace(0, 1, 21)).mean(axis=0)
+    """Return the share of `overlaps`, NaN apart, above each of the thresholds `OVERLAPS`."""
+    return (np.minimum(overlaps[~np.isnan(overlaps), None], 1) > OVERLAPS).mean(axis=0)
 
 
 def _with_boxes(
