@@ -26,7 +26,6 @@ for title, features in {
     # A prior belongs to its features, so fit one on other people.
     rows = features.fit_transform(faces.images[generic])
     prior = OnlinePoseManifold().fit(rows, faces.pose[generic], subject=faces.subject[generic]).to_prior()
-    # This pipeline tells the recogniser which columns are texture.
     model = make_streaming_pipeline(features, ManifoldRecognizer(prior=prior))
     model.fit(faces.images[enrolled], faces.subject[enrolled])
     names = model.predict(faces.images[tested], sequence=faces.sequence[tested])

@@ -1,23 +1,21 @@
 """A scikit-learn pipeline that also learns and recognises a frame at a time."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from .features import feature_names
 from .recognition import IdentityStream
 from .results import Identity
-
-_SKIPPED = (None, "passthrough")
 
 
 def _last_step_has(method: str) -> Any:
@@ -89,7 +87,7 @@ class StreamingPipeline(Pipeline):
         return CropStream(self._transformers(), self.steps[-1][1].stream())
 
     def _transformers(self) -> list[Any]:
-        return [step for _, step in self.steps[:-1] if step not in _SKIPPED]
+        return [step for _, step in self.steps[:-1] if step not in (None, "passthrough")]
 
     def _declaration(self, X: Any) -> dict[str, Any]:
         """The names are known only once the transformers are fitted, so the last step gets a function."""
@@ -111,27 +109,6 @@ class CropStream:
         for transformer in self.transformers:
             X = transformer.transform(X)
         return self.stream.update(X, time)
-
-
-def feature_names(steps: Sequence[Any], X: Any, names: Any = None) -> np.ndarray:
-    """Return the names of the columns that fitted `steps` make of `X`, whose own are `names`.
-
-    Unlike ``get_feature_names_out``, it allows steps that give none: their columns' names are empty.
-    """
-    X, names = X[:1], getattr(X, "columns", names)
-    for step in (step for step in steps if step not in _SKIPPED):
-        result = step.transform(X)
-        if isinstance(step, FeatureUnion):
-            members = [member for _, member in step.transformer_list if member != "drop"]
-            names = np.concatenate([feature_names([member], X, names) for member in members])
-        elif isinstance(step, Pipeline):
-            names = feature_names([part for _, part in step.steps], X, names)
-        elif not isinstance(
-            step.estimator if isinstance(step, FrozenEstimator) else step, OneToOneFeatureMixin
-        ):
-            names = step.get_feature_names_out() if hasattr(step, "get_feature_names_out") else None
-        X = result
-    return np.full(np.shape(X)[-1], "", object) if names is None else np.asarray(names, object)
 
 
 def make_streaming_pipeline(*steps: BaseEstimator) -> StreamingPipeline:

@@ -9,7 +9,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
 from skappear import AppearanceFeatures, OnlinePoseManifold, PosePrior
-from skappear.pipeline import feature_names
+from skappear.features import feature_names
 from skappear.recognition import fit_face_prior
 
 from .._task import accepts

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..features import feature_names
 from ..manifold import PosePrior
-from ..pipeline import feature_names
 from ..recognition import Calibration, ManifoldRecognizer
 from ._crops import FaceCrop, describe
 from ._naming import RULED_OUT, is_telling

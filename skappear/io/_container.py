@@ -1,7 +1,10 @@
 """Opening a file, pipe or address with FFmpeg, and what it says of its video."""
 
+import errno
 import itertools
 import math
+import os
+import ssl
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -9,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+import certifi
 from av.container import InputContainer
 from av.format import Flags
 from av.stream import Discard, Disposition
@@ -25,6 +29,10 @@ _END_SLACK = 4
 # Before version 19, PyAV refuses a file whose title is not UTF-8 unless it is told otherwise.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _NETWORK_OPTIONS = {"rtsp_flags": "prefer_tcp", "reconnect": "1", "analyzeduration": "1000000"}
+_UNTRUSTED = (
+    "Its TLS certificate may be untrusted, or for another host. Name a certificate to trust in SSL_CERT_FILE, "
+    "or set SKAPPEAR_TLS_VERIFY=0 to accept any"
+)
 # Cover art, previews, and the tiles of a photo.
 _NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.dependent
 _THUMBNAIL_AREA = 1 / 4
@@ -177,16 +185,27 @@ def _open(location: str, name: str, timeout: float) -> InputContainer:
             raise
         except av.FFmpegError:
             raise ValueError(f"{name} is not a video, or is empty or cut off before its index.") from None
-    options = {**_NETWORK_OPTIONS, "reconnect_delay_total_max": str(math.ceil(timeout))}
+    options = {**_NETWORK_OPTIONS, **_tls_options(), "reconnect_delay_total_max": str(math.ceil(timeout))}
     began = time.monotonic()
     # FFmpeg's own error holds the address, password and all, so it must not be this one's context.
     try:
         return av.open(location, container_options=options, timeout=timeout, **_ANY_TAGS)
     except av.FFmpegError as error:
         cause = error.strerror
+        # FFmpeg has no code of its own for a failed handshake.
+        if error.errno == errno.EIO and location.lower().startswith(("https", "rtsps")):
+            cause = f"{cause}. {_UNTRUSTED}"
     if time.monotonic() - began >= timeout:
         raise TimeoutError(f"{name} did not answer within {timeout:g} s.")
     raise ConnectionError(f"{name} cannot be opened: {cause}.")
+
+
+def _tls_options() -> dict[str, str]:
+    """FFmpeg accepts any certificate unless told otherwise, and its wheels know of no authorities."""
+    if os.environ.get("SKAPPEAR_TLS_VERIFY") == "0":
+        return {"tls_verify": "0"}
+    authorities = os.environ.get("SSL_CERT_FILE") or ssl.get_default_verify_paths().cafile or certifi.where()
+    return {"tls_verify": "1", "ca_file": authorities}
 
 
 def _best_video(container: InputContainer, name: str) -> av.VideoStream:

@@ -2,7 +2,6 @@
 
 import copy
 import math
-import warnings
 from collections.abc import Callable
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -23,10 +22,11 @@ from .._validation import (
     validate_rows,
     validate_weights,
 )
-from ..features import TEXTURE, column_kinds, column_names, unaltered_recipe
+from ..features import column_kinds, column_names, unnamed_kinds
 from ..manifold import OnlinePoseManifold, PosePrior, resolve_prior
 from ..results import Identity
 from ._calibration import Calibration
+from ._callers import check_search_passes_sequence, names_in_pipeline, sequence_in_pipeline
 from ._evidence import Evidence, Matcher
 from ._stream import NOBODY_ENROLLED, IdentityStream, judge
 from ._views import View, split_into_views
@@ -38,22 +38,12 @@ _CHOICES = {"learning": ("online", "batch"), "scoring": ("contrast", "distance")
 # Left as long as in tracking, synthetic rows would blur a short enrolment with the prior's people.
 _SYNTHESIS_HALF_LIFE = 8.0
 
-_SCORED_AS_STILLS = (
-    "sequence was given to fit but not to score, so each row is scored alone. A search passes it to "
-    "both only under sklearn.set_config(enable_metadata_routing=True). To score stills, "
-    "pass sequence=range(len(X))."
-)
-_UNNAMED_COLUMNS = (
-    "These columns have no names, so they are scored as one group. If texture is among them, use "
-    "make_streaming_pipeline, which passes the names, or give fit the feature_names."
-)
-
 
 class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
     """Name people, or objects, from a pose manifold learned for each at constant memory.
 
     Rows come from `AppearanceFeatures`, from any embedding, or from both side by side in any units.
-    The columns' names say which are which: a streaming pipeline passes them, and so does a data frame.
+    The columns' names say which are which: they come from a pipeline's steps, or from a data frame.
     People are learned apart from one another, so they can be added and forgotten at any time.
 
     Parameters
@@ -170,13 +160,20 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
             An id for each row's video. No transition is counted where it, or the name, changes.
         feature_names : (d,), str or callable, optional
             The columns' names, from ``get_feature_names_out``; the one recipe that made them all; or a
-            function that gives the names. By default those of a data frame. Columns without names are
-            one group.
+            function that gives the names. By default those of a data frame or pipeline. Columns without
+            names are one group, except for a run of unaltered texture.
 
         Returns
         -------
         self
+
+        Raises
+        ------
+        ValueError
+            If a search with metadata routing off gives it `sequence`, since that search would score stills.
         """
+        if sequence is not None:
+            check_search_passes_sequence()
         return self._fit(X, y, sequence, feature_names, None)
 
     def partial_fit(
@@ -266,9 +263,7 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
         sequence: ArrayLike | None = None,
     ) -> float:
         """Return the share of rows that `predict` names rightly."""
-        names = self.predict(X, sequence=sequence)
-        if sequence is None and any(each.last_sequence_ is not None for each in self.manifolds_):
-            warnings.warn(_SCORED_AS_STILLS, stacklevel=2)
+        names = self.predict(X, sequence=sequence_in_pipeline(self) if sequence is None else sequence)
         is_right = names == validate_per_row(column_or_1d(y), len(names), "y")
         return float(np.average(is_right, weights=validate_weights(sample_weight, len(names))))
 
@@ -312,24 +307,20 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
 
     def _column_kinds(self, names: FeatureNames, rows: np.ndarray) -> np.ndarray:
         width = self.n_features_in_
-        names = (
-            names()
-            if callable(names)
-            else getattr(self, "feature_names_in_", None)
-            if names is None
-            else names
-        )
+        if callable(names):
+            names = names()
         if names is None:
-            if width > TEXTURE.n_features:
-                warnings.warn(_UNNAMED_COLUMNS, stacklevel=5)
-            return np.full(width, unaltered_recipe(rows) or "")
+            names = self.feature_names_in_ if hasattr(self, "feature_names_in_") else names_in_pipeline(self)
+        if names is None:
+            return unnamed_kinds(rows)
         if isinstance(names, str):
             names = column_names(names, width)
         if np.shape(names) != (width,):
             raise ValueError(
                 f"feature_names needs a name for each of the {width} columns; got {np.size(names)}."
             )
-        return column_kinds(names)
+        kinds = column_kinds(names)
+        return kinds if any(kinds) else unnamed_kinds(rows)
 
     def _people(self) -> list[dict[Any, OnlinePoseManifold]]:
         """Return each view's manifolds by name."""

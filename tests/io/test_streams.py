@@ -5,7 +5,9 @@ import io
 import itertools
 import os
 import re
+import shutil
 import socketserver
+import ssl
 import subprocess
 import sys
 import threading
@@ -37,13 +39,15 @@ def serve():
     """Start a server that gives each connection to a function; return its host and port."""
     with contextlib.ExitStack() as servers:
 
-        def start(answer):
+        def start(answer, tls=None):
             class Handler(socketserver.StreamRequestHandler):
                 def handle(self):
                     with contextlib.suppress(OSError, av.FFmpegError):
                         answer(self)
 
             server = servers.enter_context(socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler))
+            if tls:
+                server.socket = tls.wrap_socket(server.socket, server_side=True)
             server.daemon_threads = True
             threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
             servers.callback(server.shutdown)
@@ -168,6 +172,36 @@ def test_a_recording_on_a_server_is_fetched_once_and_loses_no_frame(serve, recor
     first = next(frames)
     time.sleep(0.3)
     assert numbers_of([first, *frames]) == list(range(60)) and not video.is_live and len(visits) == 1
+
+
+def self_signed(folder, host):
+    """Return a server's TLS context for `host`, and the file of its certificate."""
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl")
+    key, certificate = folder / f"{host}.key", folder / f"{host}.pem"
+    command = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN={host}"
+    subprocess.run([*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    return context, str(certificate)
+
+
+@pytest.mark.parametrize("scheme", ["https", "rtsps"])
+def test_a_server_must_have_a_trusted_certificate_for_its_name(serve, scheme, tmp_path, monkeypatch):
+    def address_of(tls):
+        camera = rtsp_camera(Scene().watch) if scheme == "rtsps" else http_camera(Scene().watch, "mpegts")
+        return f"{scheme}://{serve(camera, tls).replace('127.0.0.1', 'localhost')}/door"
+
+    (own, own_file), (other, other_file) = (self_signed(tmp_path, host) for host in ("localhost", "other"))
+    with pytest.raises(ConnectionError, match="SSL_CERT_FILE"):
+        read_video(address_of(own))
+    monkeypatch.setenv("SSL_CERT_FILE", own_file)
+    assert list(read_video(address_of(own), end=0.1))
+    monkeypatch.setenv("SSL_CERT_FILE", other_file)
+    with pytest.raises(ConnectionError, match="certificate"):
+        read_video(address_of(other))
+    monkeypatch.setenv("SKAPPEAR_TLS_VERIFY", "0")
+    assert list(read_video(address_of(other), end=0.1))
 
 
 @pytest.mark.parametrize("kind", ["mpegts", "mpjpeg", "rtsp"])

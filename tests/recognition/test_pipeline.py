@@ -4,7 +4,7 @@ import sklearn
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA, IncrementalPCA
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import make_union
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from skappear import AppearanceFeatures, ManifoldRecognizer, make_streaming_pipeline
@@ -32,6 +32,14 @@ def test_sequence_reaches_the_last_step_in_fit_and_score(routing):
         assert joined < pipeline.score(faces.images, faces.subject, sequence=faces.sequence)
 
 
+def test_a_plain_pipeline_scores_a_sequence_with_routing_off():
+    faces = make_faces(3, 20)
+    pipeline = make_pipeline(AppearanceFeatures(), ManifoldRecognizer()).fit(faces.images, faces.subject)
+    expected = np.mean(pipeline.predict(faces.images, sequence=0 * faces.sequence) == faces.subject)
+    assert pipeline.score(faces.images, faces.subject, sequence=0 * faces.sequence) == expected
+    assert expected < pipeline.score(faces.images, faces.subject)
+
+
 def test_a_scaler_learns_from_every_call():
     rows = np.random.default_rng(0).normal(size=(20, 6))
     pipeline = make_streaming_pipeline(StandardScaler(), ManifoldRecognizer())
@@ -50,13 +58,25 @@ def test_a_step_that_cannot_follow_a_stream_is_refused_until_frozen():
     assert frozen.n_samples_seen_ == 20
 
 
-@pytest.mark.parametrize("method", ["fit", "partial_fit"])
-def test_groups_of_columns_outlast_a_scaler(method):
+def nested_pipeline(first, *rest):
+    return make_pipeline(first, make_pipeline(*rest))
+
+
+@pytest.mark.parametrize(
+    ("make", "method"),
+    [
+        (make_streaming_pipeline, "fit"),
+        (make_streaming_pipeline, "partial_fit"),
+        (make_pipeline, "fit"),
+        (nested_pipeline, "fit"),
+    ],
+)
+def test_groups_of_columns_outlast_a_scaler(make, method):
     faces = make_faces(2, 6)
     union = make_union(FunctionTransformer(lambda X: np.mean(X, axis=(1, 2))), AppearanceFeatures())
-    pipeline = make_streaming_pipeline(union, StandardScaler(), ManifoldRecognizer())
-    getattr(pipeline, method)(faces.images, faces.subject)
-    assert sorted(len(view.columns) for view in pipeline[-1].views_) == [3, 1536]
+    recognizer = ManifoldRecognizer()
+    getattr(make(union, StandardScaler(), recognizer), method)(faces.images, faces.subject)
+    assert sorted(len(view.columns) for view in recognizer.views_) == [3, 1536]
 
 
 @pytest.mark.filterwarnings("error")

@@ -149,16 +149,14 @@ def test_bad_parameters_are_refused_by_name(faces, enrol, options):
         enrol(ManifoldRecognizer(**options), [0])
 
 
-@pytest.mark.filterwarnings("ignore:sequence was given")
-@pytest.mark.parametrize("routing", [False, True])
-def test_grid_search_keeps_a_prior_and_passes_sequences(faces, routing):
+def test_grid_search_keeps_a_prior_and_passes_sequences(faces):
     prior = fit_face_prior(AppearanceFeatures(), faces.crops[4, 0], faces.pose[4, 0], [4] * 60)
     crops = faces.crops[:2, :, :20].reshape(80, 64, 64, 3)
     names, session = np.repeat([0, 1], 40), np.tile(np.repeat([0, 1], 20), 2)
     pipeline = make_pipeline(AppearanceFeatures(), ManifoldRecognizer(prior=prior))
     search = GridSearchCV(pipeline, {"manifoldrecognizer__n_components": [2, 5]}, cv=PredefinedSplit(session))
-    with sklearn.config_context(enable_metadata_routing=routing):
-        search.fit(crops, names, **{"sequence" if routing else "manifoldrecognizer__sequence": session})
+    with sklearn.config_context(enable_metadata_routing=True):
+        search.fit(crops, names, sequence=session)
         assert (search.best_estimator_.predict(crops, sequence=names) == names).all()
     assert search.best_score_ > 0.8
     assert search.best_estimator_[-1].prior_ is prior
@@ -172,16 +170,23 @@ def test_streaming_pipeline_equals_its_steps(faces, enrol):
     assert list(map(by_crop.update, faces.crops[0, 1])) == list(map(by_row.update, faces.later[0]))
 
 
-def test_a_search_that_would_score_stills_says_so(faces):
-    search = GridSearchCV(ManifoldRecognizer(), {"n_poses": [2]}, cv=2)
-    with pytest.warns(UserWarning, match="enable_metadata_routing"):
-        search.fit(np.vstack(faces.seen[:2]), NAMES[:120], sequence=NAMES[:120])
+def test_a_search_that_would_score_stills_is_refused(faces):
+    X, names = np.vstack(faces.seen[:2]), NAMES[:120]
+    with pytest.raises(ValueError, match="enable_metadata_routing"):
+        GridSearchCV(ManifoldRecognizer(), {"n_poses": [2]}, cv=2).fit(X, names, sequence=names)
+    with sklearn.config_context(enable_metadata_routing=True):
+        stills = ManifoldRecognizer().set_score_request(sequence=False)
+        assert GridSearchCV(stills, {"n_poses": [2]}, cv=2).fit(X, names, sequence=names).best_score_ > 0.5
 
 
-def test_wide_columns_without_names_are_one_group_and_say_so(faces):
-    with pytest.warns(UserWarning, match="no names"):
-        model = ManifoldRecognizer().fit(np.hstack([faces.seen[0], np.ones((60, 9))]), [0] * 60)
-    assert len(model.views_) == 1
+@pytest.mark.parametrize("before", [0, 4, 9])
+def test_texture_is_found_among_columns_without_names(faces, before):
+    other = np.random.default_rng(0).normal(size=(60, 9))
+    model = ManifoldRecognizer().fit(
+        np.hstack([other[:, :before], faces.seen[0], other[:, before:]]), [0] * 60
+    )
+    assert [(view.kind, len(view.columns)) for view in model.views_] == [("texture-1", 1536), (None, 9)]
+    assert model.views_[0].columns[0] == before
 
 
 def test_the_order_of_poses_tells_apart_two_who_look_alike():
