@@ -15,10 +15,11 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression, QuantileRegressor
 
 from skappear import AppearanceFeatures, ManifoldRecognizer, PosePrior
-from skappear.datasets import central_faces, load_lfw, load_nuaa, load_pointing04, make_faces, read_photo
+from skappear.datasets import central_faces, load_lfw, load_nuaa, load_pointing04, make_faces
 from skappear.detection import CROP_SIZE
 from skappear.features import TEXTURE
 from skappear.geometry import crop, to_grey
+from skappear.io import read_photo
 from skappear.networks.sface import align
 from skappear.recognition import SFaceEmbedder, fit_calibration, fit_face_prior
 from skappear.recognition._calibration import TextureRule, write_fitted

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from skappear.geometry import iou, to_bgr
+from skappear.geometry import crop, iou, to_bgr
 
 from ._task import mean
 
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _MOST_TICKS = 20
 _KEY_FRAMES = 5
 _PICTURE_WIDTH = 560
+# A close-up is this many times the extent of its boxes, and magnifies the frame at most so much.
+_CONTEXT, _MOST_ZOOM = 2.5, 3.0
 _GREEN, _RED = (80, 220, 60), (50, 50, 240)
 
 
@@ -81,8 +83,10 @@ def key_frames(
     figure = Figure(figsize=(12, sum(heights) + 0.3 * len(answers) + 0.8), layout="constrained")
     *strips, chart = figure.subplots(len(heights), height_ratios=heights)
     figure.suptitle(title)
+    everyone = {n: np.vstack([truth[n], *(boxes[n] for boxes in answers.values())]) for n in shown}
     for strip, (method, boxes) in zip(strips, answers.items(), strict=True):
-        strip.imshow(np.hstack([boxes_on(images[n], truth[n], boxes[n]) for n in shown])[..., ::-1])
+        pictures = [boxes_on(images[n], truth[n], boxes[n], around=everyone[n]) for n in shown]
+        strip.imshow(np.hstack(pictures)[..., ::-1])
         strip.set_axis_off()
         strip.set_title(method, loc="left", fontsize="medium")
         best = (
@@ -92,7 +96,10 @@ def key_frames(
         chart.plot(range(1, len(truth) + 1), [mean(overlaps) for overlaps in best])
     chart.legend(chart.lines, answers, fontsize="small")
     chart.set(
-        xlabel="frame of the case; those shown are marked", ylabel="overlap", xticks=shown + 1, ylim=(0, 1.02)
+        xlabel="frame (those shown above are marked; green is the truth, and red the method)",
+        ylabel="overlap",
+        xticks=shown + 1,
+        ylim=(0, 1.02),
     )
     chart.margins(x=0.005)
     chart.grid(axis="x")
@@ -114,14 +121,29 @@ def confusion(title: str, truth: np.ndarray, answers: np.ndarray) -> "Figure":
     return figure
 
 
-def boxes_on(frame: np.ndarray, truth: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """Return `frame` at the report's width, with true boxes in green and the method's in red."""
-    scale = _PICTURE_WIDTH / frame.shape[1]
-    image = cv2.resize(to_bgr(frame), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+def boxes_on(
+    frame: np.ndarray, truth: np.ndarray, answers: np.ndarray, around: np.ndarray | None = None
+) -> np.ndarray:
+    """Return `frame` at the report's width, with true boxes in green and the method's in red.
+
+    Given boxes `around`, it is a close-up of the same shape that holds them.
+    """
+    size = view = np.array(frame.shape[1::-1], float)
+    centre = size / 2
+    if around is not None and len(around := _finite(around)):
+        low, high = around[:, :2].min(axis=0), (around[:, :2] + around[:, 2:]).max(axis=0)
+        view = size * np.clip(_CONTEXT * max((high - low) / size), 1 / _MOST_ZOOM, 1)
+        centre = np.clip((low + high) / 2, view / 2, size - view / 2)
+    height = max(round(_PICTURE_WIDTH * size[1] / size[0]), 1)
+    image = to_bgr(crop(frame, (*centre, *view, 0), (_PICTURE_WIDTH, height)))
     for boxes, colour in ((truth, _GREEN), (answers, _RED)):
-        for box in boxes[np.isfinite(boxes).all(axis=1)]:
-            cv2.rectangle(image, np.clip(box * scale, -1e6, 1e6).round().astype(int).tolist(), colour, 2)
+        for box in (_finite(boxes) - [*(centre - view / 2), 0, 0]) * _PICTURE_WIDTH / view[0]:
+            cv2.rectangle(image, np.clip(box, -1e6, 1e6).round().astype(int).tolist(), colour, 3)
     return image
+
+
+def _finite(boxes: np.ndarray) -> np.ndarray:
+    return boxes[np.isfinite(boxes).all(axis=1)]
 
 
 def _new(title: str, xlabel: str, ylabel: str) -> tuple["Figure", "Axes"]:

@@ -1,20 +1,15 @@
 """Results for people and programs: tables on the terminal, JSON, CSV and one HTML page."""
 
-import base64
 import csv
 import io
-import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from heapq import nsmallest
-from importlib import resources
 from pathlib import Path
-from typing import Any
 
 import cv2
-import jinja2
 from joblib import Parallel, delayed
 from rich import box
 from rich.console import Console
@@ -24,19 +19,26 @@ from rich.text import Text
 from skappear.io import spreadsheet_text
 
 from . import _plots
-from ._results import MEAN_TIME, Results, Row, columns_of, format_cell, is_missing
+from ._html import PLOT_STYLE, data_address, jpeg_address, render, to_json, without_missing
+from ._results import MEAN_TIME, Results, Row, columns_of, format_cell
 from ._task import Raw, Run, Task
 from ._versions import versions
 
 _PICTURES_PER_METHOD = 3
 _CASES_WITH_KEY_FRAMES = 3
 _UNLIMITED_WIDTH = 1000
-# Names are text, not formulae.
-_STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none"}
 
 
 def print_tables(results: Results, title: str = "", *, details: bool = False) -> None:
-    """Print a row for each method, then their comparison; with `details`, first a row for each run."""
+    """Print a row for each method, then their comparison.
+
+    Parameters
+    ----------
+    results : Results
+    title : str, optional
+    details : bool, default=False
+        Whether to start with a row for each run.
+    """
     if details:
         print_table(results.case_rows(), title)
     print_table(results.summary_rows(), title)
@@ -56,7 +58,21 @@ def print_table(rows: list[Row], title: str) -> None:
 def write_report(
     results: Results, folder: str | os.PathLike[str], title: str = "Results", settings: Mapping | None = None
 ) -> Path:
-    """Write ``results.json``, a CSV file of each table and ``report.html``; return the page's path."""
+    """Write ``results.json``, a CSV file of each table and ``report.html``.
+
+    Parameters
+    ----------
+    results : Results
+    folder : path
+    title : str, default="Results"
+    settings : mapping, optional
+        They are recorded with the results.
+
+    Returns
+    -------
+    Path
+        Of the page.
+    """
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     tables = {
@@ -64,7 +80,7 @@ def write_report(
         "comparison": results.comparison_rows(),
         "cases": results.case_rows(),
     }
-    tables = {name: [_without_missing(row) for row in rows] for name, rows in tables.items()}
+    tables = {name: [without_missing(row) for row in rows] for name, rows in tables.items()}
     for name, rows in tables.items():
         write_csv(folder / f"{name}.csv", rows)
     failures = [asdict(failure) for failure in results.failures]
@@ -75,10 +91,10 @@ def write_report(
         "versions": versions(),
     }
     record = {"title": title, **provenance, **tables, "failures": failures}
-    (folder / "results.json").write_text(_json(record), encoding="utf-8")
+    (folder / "results.json").write_text(to_json(record), encoding="utf-8")
 
-    source = resources.files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
-    page = jinja2.Template(source, autoescape=True, trim_blocks=True).render(
+    page = render(
+        __package__,
         **tables,
         title=title,
         failures=results.failures,
@@ -88,9 +104,7 @@ def write_report(
         side_by_side=_side_by_side(results),
         comparison_title=_comparison_title(results),
         key_frames=list(_key_frames(results)),
-        provenance=_json(provenance),
-        columns_of=columns_of,
-        format_cell=format_cell,
+        provenance=to_json(provenance),
     )
     (folder / "report.html").write_text(page, encoding="utf-8")
     return folder / "report.html"
@@ -112,20 +126,12 @@ def _table(rows: list[Row], title: str, console: Console) -> Table:
     return table
 
 
-def _without_missing(row: Row) -> Row:
-    return {column: None if is_missing(value) else value for column, value in row.items()}
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False, default=str)
-
-
 def write_csv(path: Path, rows: list[Row]) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, columns_of(rows))
         writer.writeheader()
         for row in rows:
-            cells = _without_missing(row).items()
+            cells = without_missing(row).items()
             writer.writerow({key: spreadsheet_text(v) if isinstance(v, str) else v for key, v in cells})
 
 
@@ -150,7 +156,7 @@ def _figures(results: Results) -> Iterator[tuple[str, str]]:
     if not results.runs:
         return
     headline = results.task.headline
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(PLOT_STYLE):
         figures = list(results.task.plot(results.by_method))
         timed = {method: row for method, row in results.summary.items() if MEAN_TIME in row}
         if headline and timed:
@@ -171,7 +177,7 @@ def _figures(results: Results) -> Iterator[tuple[str, str]]:
         for figure in figures:
             drawing = io.BytesIO()
             figure.savefig(drawing, format="svg", metadata={"Date": None, "Creator": None})
-            yield figure.axes[0].get_title(), _address("image/svg+xml", drawing.getvalue())
+            yield figure.axes[0].get_title(), data_address("image/svg+xml", drawing.getvalue())
 
 
 def _key_frames(results: Results) -> Iterator[tuple[str, str]]:
@@ -188,13 +194,10 @@ def _key_frames(results: Results) -> Iterator[tuple[str, str]]:
         for run in results.runs:
             if run.case.name == name:
                 raws.setdefault(run.method, run.raw)
-        drawing = io.BytesIO()
         # A damaged video is reported with the worst failures.
-        with matplotlib.rc_context(_STYLE), suppress(OSError, ValueError):
+        with matplotlib.rc_context(PLOT_STYLE), suppress(OSError, ValueError):
             if figure := results.task.key_frames(cases[name], raws):
-                figure.savefig(drawing, format="jpeg", pil_kwargs={"quality": 85})
-        if drawing.tell():
-            yield name, _address("image/jpeg", drawing.getvalue())
+                yield name, jpeg_address(figure)
 
 
 def _pictures(results: Results) -> list[tuple[Run, str, str]]:
@@ -218,8 +221,4 @@ def _draw(task: Task, run: Run) -> tuple[str, str] | None:
         picture = task.picture(run.case, run.raw)
     except (OSError, ValueError) as error:  # Result files are scored even where their video is damaged.
         return "data:,", f"No picture: {error}"
-    return picture and (_address("image/jpeg", cv2.imencode(".jpg", picture[0])[1].tobytes()), picture[1])
-
-
-def _address(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+    return picture and (data_address("image/jpeg", cv2.imencode(".jpg", picture[0])[1].tobytes()), picture[1])

@@ -32,9 +32,17 @@ class Failure:
 
 @dataclass(frozen=True)
 class Results:
-    """The finished runs of `task`, method by method, and whatever failed.
+    """The outcome of `evaluate`.
 
-    `parameters` holds each method's, as far as it tells them.
+    Attributes
+    ----------
+    task : Task
+    runs : list of Run
+        The finished ones, method by method.
+    failures : list of Failure
+    n_cases : int
+    parameters : dict
+        Each method's, as far as it tells them.
     """
 
     task: Task

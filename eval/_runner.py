@@ -219,6 +219,18 @@ def isolated(call: Callable[..., Any], *arguments: Any, seed: int = 0) -> Any:
     """Call on one thread and from one seed, so that neither the worker nor earlier jobs matter.
 
     A method that would go on without its network raises `MissingWeightsError` instead.
+
+    Parameters
+    ----------
+    call : callable
+    *arguments
+    seed : int, default=0
+        For NumPy's and OpenCV's global generators.
+
+    Returns
+    -------
+    object
+        What ``call(*arguments)`` returns.
     """
     # An estimator whose random_state is None draws from NumPy's global generator.
     threads, state = cv2.getNumThreads(), np.random.get_state()  # noqa: NPY002

@@ -19,7 +19,17 @@ class Interval(NamedTuple):
 
 
 def mean_interval(scores: ArrayLike) -> Interval:
-    """Return the mean of the finite `scores`, one for each case, with its percentile bootstrap interval."""
+    """Return a mean with its 95% percentile bootstrap interval.
+
+    Parameters
+    ----------
+    scores : array-like of shape (n,)
+        One for each case. Those that are not finite are left out.
+
+    Returns
+    -------
+    Interval
+    """
     values = np.asarray(scores, dtype=float)
     values = values[np.isfinite(values)]
     if len(values) < 2:
@@ -30,6 +40,14 @@ def mean_interval(scores: ArrayLike) -> Interval:
 
 def paired_difference(scores: ArrayLike, baseline: ArrayLike) -> Interval:
     """Return the mean of ``scores - baseline``, resampling each case's two scores together.
+
+    Parameters
+    ----------
+    scores, baseline : array-like of shape (n,)
+
+    Returns
+    -------
+    Interval
 
     Examples
     --------

@@ -53,19 +53,58 @@ class Task(ABC, Generic[CaseT]):
 
     @abstractmethod
     def generate(self) -> Mapping[str, Any]:
-        """Return a small generated data set."""
+        """Return a small generated data set.
+
+        Returns
+        -------
+        mapping from name to entry
+        """
 
     @abstractmethod
     def cases(self, name: str, item: Any) -> Iterable[CaseT]:
-        """Return the cases in the data set's entry `name`."""
+        """Cut one entry of the data set into cases.
+
+        Parameters
+        ----------
+        name : str
+        item : one of the types in `takes`
+
+        Returns
+        -------
+        iterable of cases
+            Each has a `name` and a `size`, its rough cost.
+        """
 
     @abstractmethod
     def run(self, make: MakeMethod, case: CaseT) -> Raw:
-        """Return the output of a new method, ``make()``, as plain arrays."""
+        """Run a new method on one case.
+
+        Parameters
+        ----------
+        make : callable
+            ``make()`` returns the method.
+        case : one of `cases`
+
+        Returns
+        -------
+        dict from str to ndarray
+            The output, which is saved. ``"seconds"`` holds the durations of any timed calls.
+        """
 
     @abstractmethod
     def score(self, case: CaseT, raw: Raw) -> Scores:
-        """Return the scores of a saved output."""
+        """Return the scores of a saved output.
+
+        Parameters
+        ----------
+        case : one of `cases`
+        raw : dict
+            What `run` returned.
+
+        Returns
+        -------
+        dict from column to float
+        """
 
     def all_cases(self, dataset: Mapping[str, Any]) -> list[CaseT]:
         """Return the cases of every entry of `dataset`."""
@@ -75,7 +114,16 @@ class Task(ABC, Generic[CaseT]):
         """Exercise the method, once in each process, so that no timed call loads or compiles code."""
 
     def summarize(self, runs: Sequence[Run[CaseT]]) -> Scores:
-        """Combine one method's runs into its row of the table."""
+        """Combine one method's runs into its row of the table.
+
+        Parameters
+        ----------
+        runs : sequence of Run
+
+        Returns
+        -------
+        dict from column to float
+        """
         return mean_scores(run.scores for run in runs)
 
     def compare(self, summary: Mapping[str, Scores]) -> Mapping[str, Scores]:

@@ -24,6 +24,14 @@ def as_frame(frame: ArrayLike) -> np.ndarray:
     """Return one image as contiguous uint8, grey ``(h, w)`` or BGR ``(h, w, 3)``.
 
     Alpha is dropped, and 16-bit images keep their high byte.
+
+    Parameters
+    ----------
+    frame : array-like of shape (h, w) or (h, w, 1, 3 or 4)
+
+    Returns
+    -------
+    ndarray
     """
     if frame is None:
         raise ValueError("The frame is None: OpenCV gives that for an unreadable file or a video's end.")
@@ -52,7 +60,17 @@ def to_bgr(image: np.ndarray) -> np.ndarray:
 
 
 def as_box(box: ArrayLike, frame_shape: tuple[int, ...]) -> Box:
-    """Return `box` as four floats, if it has an area and some of that lies in the frame."""
+    """Return `box` as four floats, if it has an area and some of that lies in the frame.
+
+    Parameters
+    ----------
+    box : array-like of shape (4,)
+    frame_shape : (height, width, ...)
+
+    Returns
+    -------
+    (x, y, w, h)
+    """
     height, width = frame_shape[:2]
 
     def refuse(reason: str) -> ValueError:
@@ -73,20 +91,50 @@ def as_box(box: ArrayLike, frame_shape: tuple[int, ...]) -> Box:
 
 
 def rescale_box(box: Box, old_shape: tuple[int, ...], new_shape: tuple[int, ...]) -> Box:
-    """Return `box` in the same picture at another resolution."""
+    """Return `box` in the same picture at another resolution.
+
+    Parameters
+    ----------
+    box : (x, y, w, h)
+    old_shape, new_shape : (height, width, ...)
+
+    Returns
+    -------
+    (x, y, w, h)
+    """
     x, y, w, h = box
     across, down = new_shape[1] / old_shape[1], new_shape[0] / old_shape[0]
     return x * across, y * down, w * across, h * down
 
 
 def box_to_window(box: ArrayLike, angle: float = 0.0) -> np.ndarray:
-    """Return the window with the centre and size of `box`."""
+    """Return the window with the centre and size of `box`.
+
+    Parameters
+    ----------
+    box : (x, y, w, h)
+    angle : float, default=0.0
+        In degrees, anticlockwise.
+
+    Returns
+    -------
+    ndarray of shape (5,)
+    """
     x, y, w, h = np.asarray(box, dtype=float).tolist()
     return np.array([x + w / 2, y + h / 2, w, h, angle])
 
 
 def window_to_box(window: np.ndarray) -> Box:
-    """Return the box with the centre and size of `window`."""
+    """Return the box with the centre and size of `window`.
+
+    Parameters
+    ----------
+    window : ndarray of shape (5,)
+
+    Returns
+    -------
+    (x, y, w, h)
+    """
     x, y, w, h = window[:4].tolist()
     return x - w / 2, y - h / 2, w, h
 
@@ -97,7 +145,17 @@ def window_size(window: np.ndarray) -> float:
 
 
 def intersection(a: ArrayLike, b: ArrayLike) -> np.ndarray:
-    """Return the areas shared by boxes ``(..., 4)``, which broadcast."""
+    """Return the areas that boxes share.
+
+    Parameters
+    ----------
+    a, b : array-like of shape (..., 4)
+        They broadcast.
+
+    Returns
+    -------
+    ndarray
+    """
     a, b = np.asarray(a, dtype=float), np.asarray(b, dtype=float)
     ends = np.minimum(a[..., :2] + a[..., 2:4], b[..., :2] + b[..., 2:4])
     sides = np.maximum(ends - np.maximum(a[..., :2], b[..., :2]), 0.0)
@@ -105,7 +163,16 @@ def intersection(a: ArrayLike, b: ArrayLike) -> np.ndarray:
 
 
 def iou(a: ArrayLike, b: ArrayLike) -> np.ndarray:
-    """Return intersection over union of boxes ``(..., 4)``; ``iou(a[:, None], b)`` gives every pair.
+    """Return the intersection over union of boxes.
+
+    Parameters
+    ----------
+    a, b : array-like of shape (..., 4)
+        They broadcast, so ``iou(a[:, None], b)`` gives every pair.
+
+    Returns
+    -------
+    ndarray
 
     Examples
     --------
@@ -146,6 +213,10 @@ def crop(frame: np.ndarray, window: ArrayLike, size: tuple[int, int], *, max_sam
         Of the result. The cost depends on it alone.
     max_samples : int
         A large window is averaged from at most this many samples a side for each pixel.
+
+    Returns
+    -------
+    ndarray of shape (height, width) or (height, width, channels)
 
     Examples
     --------

@@ -52,10 +52,22 @@ def save(model: object, path: str | os.PathLike[str]) -> None:
 
     The file is replaced atomically, and only its owner can read it.
 
+    Parameters
+    ----------
+    model : estimator or PosePrior
+    path : path
+
     Raises
     ------
     TypeError
         Naming the step, if `model` holds anything else. Trackers and other libraries' steps can be pickled.
+
+    Examples
+    --------
+    >>> from skappear import IncrementalSubspace
+    >>> save(IncrementalSubspace().fit([[0, 0], [2, 4]]), "subspace.npz")
+    >>> load("subspace.npz").mean_
+    array([1., 2.])
     """
     if type(model).__name__ not in _MODEL_NAMES:
         raise _refusal(model, "model")
@@ -67,6 +79,14 @@ def save(model: object, path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Return the model that `save` wrote to `path`. No code in the file is run.
+
+    Parameters
+    ----------
+    path : path
+
+    Returns
+    -------
+    estimator or PosePrior
 
     Raises
     ------

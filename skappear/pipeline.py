@@ -25,12 +25,29 @@ def _last_step_has(method: str) -> Any:
 class StreamingPipeline(Pipeline):
     """A `Pipeline` with the `partial_fit`, `forget` and `stream` of its last step.
 
-    It tells a recogniser what its columns are. With metadata routing off, keywords such as `sequence`
-    reach the last step in `fit` and `score` too.
+    It tells a recogniser what its columns are. With metadata routing off, keywords such as `sequence` reach
+    the last step in `fit` and `score` too. `make_streaming_pipeline` makes one, and has an example.
+
+    Parameters
+    ----------
+    steps : list of (name, estimator)
     """
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
-        """Fit every step afresh."""
+        """Fit every step afresh.
+
+        Parameters
+        ----------
+        X : array-like
+            What the first step takes, such as crops.
+        y : array-like of shape (n,), optional
+        **params
+            For the last step, or as ``step__name`` for another.
+
+        Returns
+        -------
+        self
+        """
         X = list(X) if isinstance(X, Iterator) else X
         params = self._declaration(X) | params
         if not get_config()["enable_metadata_routing"]:
@@ -40,7 +57,19 @@ class StreamingPipeline(Pipeline):
 
     @_last_step_has("score")
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> float:
-        """Return the last step's score. Without routing, a plain `Pipeline` would drop `params` silently."""
+        """Return the last step's score.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `Pipeline.score`.
+        **params
+            For the last step, such as `sequence`.
+
+        Returns
+        -------
+        float
+        """
         if get_config()["enable_metadata_routing"] or not params:
             return super().score(X, y, sample_weight, **params)
         for step in self._transformers():
@@ -53,6 +82,17 @@ class StreamingPipeline(Pipeline):
 
         A scaler learns too. A transformer with no `partial_fit` is fitted on the first call's `X`, if it
         needs to be, and then stays as it is.
+
+        Parameters
+        ----------
+        X, y
+            As in `fit`.
+        **params
+            For the last step.
+
+        Returns
+        -------
+        self
 
         Raises
         ------
@@ -77,13 +117,27 @@ class StreamingPipeline(Pipeline):
 
     @_last_step_has("forget")
     def forget(self, name: object) -> Self:
-        """Remove a person from the last step."""
+        """Remove a person from the last step.
+
+        Parameters
+        ----------
+        name : label
+
+        Returns
+        -------
+        self
+        """
         self.steps[-1][1].forget(name)
         return self
 
     @_last_step_has("stream")
     def stream(self) -> "CropStream":
-        """Return a stream whose ``update(crop)`` gives the `Identity` in one video, frame by frame."""
+        """Return a stream whose ``update(crop)`` gives the `Identity` in one video, frame by frame.
+
+        Returns
+        -------
+        CropStream
+        """
         return CropStream(self._transformers(), self.steps[-1][1].stream())
 
     def _transformers(self) -> list[Any]:
@@ -104,7 +158,18 @@ class CropStream:
     stream: IdentityStream
 
     def update(self, crop: Any, time: float | None = None) -> Identity:
-        """Return who is in the video, given its next crop and optionally that frame's `time` in seconds."""
+        """Return who is in the video, given its next frame.
+
+        Parameters
+        ----------
+        crop : image
+        time : float, optional
+            In seconds.
+
+        Returns
+        -------
+        Identity
+        """
         X = [crop]
         for transformer in self.transformers:
             X = transformer.transform(X)
@@ -113,6 +178,15 @@ class CropStream:
 
 def make_streaming_pipeline(*steps: BaseEstimator) -> StreamingPipeline:
     """Return `steps` as `make_pipeline` does, with `partial_fit`, `forget` and `stream` added.
+
+    Parameters
+    ----------
+    *steps : estimators
+        Transformers, then a last step such as `ManifoldRecognizer`.
+
+    Returns
+    -------
+    StreamingPipeline
 
     Examples
     --------

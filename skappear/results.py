@@ -44,6 +44,11 @@ class Track:
     tentative : tuple of boxes
         In the frame in which a new tracklet is confirmed, its boxes in the frames just before, oldest
         first and one a frame. Otherwise empty.
+
+    Examples
+    --------
+    >>> Track((10, 20, 30, 60), 0.0, "visible", 0.9, None, 1).box
+    (10, 20, 30, 60)
     """
 
     box: Box
@@ -75,6 +80,12 @@ class Identity:
         The enrolled person who matches best, even if this is a stranger.
     score : float or None
         That person's match score, which the threshold applies to.
+
+    Examples
+    --------
+    >>> stranger = Identity(None, 0.98, None, "unknown", nearest="Ada", score=0.1)
+    >>> stranger.label or stranger.status
+    'unknown'
     """
 
     label: Any

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from skappear import ManifoldTracker
 from skappear.datasets import Clip, Crowd
+from skappear.geometry import box_to_window, crop, to_bgr
 from skappear.tracking import ForecastAppearance
 
 from .. import _plots
@@ -72,8 +73,9 @@ class DAMExperiment(Experiment):
         return Section(
             "Figure 2: constant velocity behind an obstacle",
             "A walker passes behind a painted pillar. Condensation follows the predicted templates, moved at "
-            "constant velocity. Under each frame are the predicted appearance and each pixel's similarity to "
-            "it. True boxes are green. Figure 7 shows the same case, the median one for the paper's tracker.",
+            "constant velocity. Under each frame are what the tracker's red box holds, the predicted "
+            "appearance, and each pixel's similarity to that. True boxes are green. Figure 7 shows the same "
+            "case, the median one for the paper's tracker.",
             [
                 Claim.exceeds(
                     "With constant velocity the tracker fails to find the target again.",
@@ -196,15 +198,17 @@ def _replay(tracker: ManifoldTracker, run: Run) -> Figure:
     tell(tracker, target=case.target, frame_rate=rate, random_state=run.seed)
     times, frames = np.linspace(0.45 * case.size, case.size - 1, _N_SHOWN).astype(int), case.frames()
     tracker.fit(next(frames), case.boxes[0])
-    rows: dict[str, list[np.ndarray]] = {"frame": [], "predicted, and\nits similarity": []}
+    rows: dict[str, list[np.ndarray]] = {"frame": [], "seen,\npredicted,\nsimilarity": []}
     for index, frame in enumerate(frames, 1):
         track = tracker.update(frame)
         if index in times:
             colours, silhouette, similarity = template_likelihood(tracker, frame, index / rate)
-            pair = np.hstack([colours, np.dstack([255 * similarity] * 3)]) * np.tile(silhouette, 2)[..., None]
+            seen = to_bgr(crop(frame, box_to_window(track.box), silhouette.shape[::-1]))
+            expected = [each * silhouette[..., None] for each in (colours, np.dstack([255 * similarity] * 3))]
+            boxes = np.array([case.boxes[index], track.box])
             pictures = (
-                _plots.boxes_on(frame, case.boxes[[index]], np.array([track.box])),
-                pair.astype(np.uint8),
+                _plots.boxes_on(frame, boxes[:1], boxes[1:], around=boxes),
+                np.hstack([seen, *expected]).astype(np.uint8),
             )
             for row, picture in zip(rows.values(), pictures, strict=True):
                 row.append(picture)

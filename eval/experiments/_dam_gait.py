@@ -70,7 +70,7 @@ def gait_sections(results: Results) -> Iterator[Section]:
     )
 
     times, path = np.arange(0, n_learned, 6), Figure(figsize=(6, 4.5), layout="constrained")
-    GaitManifoldDisplay.from_estimator(model, ax=path.add_subplot(projection="3d"))
+    GaitManifoldDisplay.from_estimator(model, 0, ax=path.add_subplot(projection="3d"))
     yield Section(
         "Figure 4: the manifold of a walk",
         "The training frames and their three LLE coordinates, which figure 5 shows against time.",
@@ -99,7 +99,8 @@ def gait_sections(results: Results) -> Iterator[Section]:
     yield Section(
         "Figure 5: identification and prediction",
         "The coordinates, which have unit variance, and the published model's forecast of the frames that "
-        f"followed. Its worst-case bounds are wide: ±{np.mean(radii):.1f} on average over the walks.",
+        f"followed. Its worst-case bounds are wide: ±{np.mean(radii):.1f} on average over the walks, "
+        "and are cut off where they leave the plot.",
         [
             *(
                 Claim.exceeds(

@@ -1,22 +1,20 @@
 """What the experiments share: data by kind, claims with computed verdicts, and the report."""
 
-import io
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from importlib import resources
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-import jinja2
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from .._report import _STYLE, _address, _json, _without_missing, print_table
-from .._results import Results, Row, columns_of, format_cell
+from .._html import PLOT_STYLE, jpeg_address, render, to_json, without_missing
+from .._report import print_table
+from .._results import Results, Row
 from .._runner import evaluate
 from .._statistics import mean_interval, paired_difference
 from .._task import Task
@@ -105,13 +103,25 @@ class Experiment(ABC):
         """Run the experiment, and yield its parts in the paper's order."""
 
     def run(self, folder: str | os.PathLike[str]) -> Path:
-        """Write ``report.html`` and ``results.json`` in `folder`, print the verdicts, and return the page."""
+        """Write ``report.html`` and ``results.json``, and print the verdicts.
+
+        Parameters
+        ----------
+        folder : path
+
+        Returns
+        -------
+        Path
+            Of the page.
+        """
         self._check_data()
-        with matplotlib.rc_context(_STYLE):
+        with matplotlib.rc_context(PLOT_STYLE):
             sections = list(self.sections())
-            pictures = [[_picture(figure) for figure in section.figures] for section in sections]
+            pictures = [
+                [(jpeg_address(f), f.get_figwidth()) for f in section.figures] for section in sections
+            ]
         parts = [
-            {"title": s.title, "claims": [*map(asdict, s.claims)], "table": [*map(_without_missing, s.table)]}
+            {"title": s.title, "claims": [*map(asdict, s.claims)], "table": [*map(without_missing, s.table)]}
             for s in sections
         ]
         provenance = {
@@ -120,18 +130,16 @@ class Experiment(ABC):
             "seeds": self.seeds or [0],
             "versions": versions(),
         }
-        source = resources.files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
-        page = jinja2.Template(source, autoescape=True, trim_blocks=True).render(
+        page = render(
+            __package__,
             experiment=self,
             sources=self._sources,
             sections=list(zip(sections, pictures, strict=True)),
-            provenance=_json(provenance),
-            columns_of=columns_of,
-            format_cell=format_cell,
+            provenance=to_json(provenance),
         )
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "results.json").write_text(_json({**provenance, "sections": parts}), encoding="utf-8")
+        (folder / "results.json").write_text(to_json({**provenance, "sections": parts}), encoding="utf-8")
         (folder / "report.html").write_text(page, encoding="utf-8")
         for section in sections:
             print_table([{"claim": c.claim, "verdict": c.verdict} for c in section.claims], section.title)
@@ -199,10 +207,3 @@ def comparison(results: Results, *scores: str) -> list[Row]:
 
 def _first(dataset: Mapping[str, Any]) -> Any:
     return dataset[next(iter(dataset))]
-
-
-def _picture(figure: Figure) -> tuple[str, float]:
-    """Return a figure's data address, and its width in inches."""
-    drawing = io.BytesIO()
-    figure.savefig(drawing, format="jpeg", dpi=110, pil_kwargs={"quality": 90})
-    return _address("image/jpeg", drawing.getvalue()), figure.get_figwidth()

@@ -49,10 +49,9 @@ class LKExperiment(Experiment):
     takes = (Split, Clip)
 
     def sections(self) -> Iterator[Section]:
-        splits = self._data("Learning and recognition", Split)
-        splits = splits or cross_person_splits(make_faces(n_people=12, n_frames=60), frontal=False)
         # The paper enrols from a whole video.
-        splits = {name: split for name, split in splits.items() if split.group != "frontal"} or splits
+        splits = self._data("Learning and recognition", Split, keep=lambda split: split.group != "frontal")
+        splits = splits or cross_person_splits(make_faces(n_people=12, n_frames=60), frontal=False)
         yield from learning_sections(list(splits.values()))
         yield self._table_1(splits)
         clips = self._data("Tracking", Clip, keep=lambda clip: clip.target == "face")
@@ -83,10 +82,14 @@ class LKExperiment(Experiment):
                 row[f"{condition}: the paper's %"] = _TABLE_1.get(method, (None, None))[column]
             claim = f"Online learning is comparable with off-line learning ({condition})."
             claims.append(Claim.beats(claim, results, _ONLINE, _OFFLINE, "video %", level=-_COMPARABLE))
-            for how, theirs in (("which judge each frame alone", still), ("which also use the past", video)):
+            for how, ours, theirs in (
+                ("with its past, against each frame alone, as in the paper", video, still),
+                ("when all use the past", video, video),
+                ("when all judge each frame alone", still, still),
+            ):
                 best = max(baselines, key=lambda method: theirs[method].mean())
-                claim = f"The manifold outperforms the standard methods, {how} ({condition})."
-                claims.append(Claim.exceeds(claim, f"Points above {best}", video[_ONLINE] - theirs[best]))
+                claim = f"The manifold outperforms the standard methods {how} ({condition})."
+                claims.append(Claim.exceeds(claim, f"Points above {best}", ours[_ONLINE] - theirs[best]))
         text = (
             "The share of test frames named rightly. The paper's five methods all see its 19x19 pixels, and "
             "the manifolds score by distance. The paper lets only manifolds use a video's earlier frames; "

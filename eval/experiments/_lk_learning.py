@@ -8,9 +8,8 @@ from scipy.spatial.distance import cdist
 
 from skappear import AppearanceFeatures, OnlinePoseManifold, PosePrior
 from skappear.features import PIXELS
-from skappear.manifold import face_prior
+from skappear.manifold import FACE_POSES, face_prior
 from skappear.recognition import fit_face_prior
-from skappear.recognition._fitting import _POSES
 
 from .._results import Row
 from ..tasks import Crops, Split
@@ -66,7 +65,7 @@ def _people(split: Split) -> Iterator[tuple[object, _Person]]:
     def true_means(crops: Crops) -> np.ndarray:
         rows = features.fit_transform(crops.images)
         nearest = prior.poses[cdist(rows, prior.subspaces.means).argmin(axis=1)]
-        poses = nearest if crops.pose is None else _POSES[crops.pose]
+        poses = nearest if crops.pose is None else np.array(FACE_POSES)[crops.pose]
         return np.array([rows[poses == p].mean(0) if p in poses else np.nan * rows[0] for p in prior.poses])
 
     for name in np.intersect1d(split.enrolled.subject, split.tested.subject):
@@ -87,6 +86,12 @@ def _figure_3(people: list[_Person]) -> Section:
         str(label): [stage.means[k].reshape(PIXELS.size) for stage in stages]
         for k, label in enumerate(person.prior.poses)
     }
+    # A centre moves little in a few seconds, so its change is drawn too, all on one scale.
+    changes = np.array([stage.means - stages[0].means for stage in stages]).swapaxes(0, 1)
+    greys = (127.5 + 127.5 * changes / (np.abs(changes).max() or 1)).astype(np.uint8)
+    changed = dict(
+        zip(map(str, person.prior.poses), greys.reshape(*greys.shape[:2], *PIXELS.size), strict=True)
+    )
     claim = "The learned manifold looks more like the person than the generic one does."
     return Section(
         "Figure 3: online learning",
@@ -94,7 +99,10 @@ def _figure_3(people: list[_Person]) -> Section:
         "shown. A centre's error is its RMS difference from that person's mean there in another video, "
         "in standard deviations of a crop's pixels.",
         [Claim.exceeds(claim, "Fall in the centres' error", gains)],
-        figures=[picture_rows("Pose centres over time", rows, at_times(times))],
+        figures=[
+            picture_rows("Pose centres over time", rows, at_times(times)),
+            picture_rows("Their change from the generic prior; grey is none", changed, at_times(times)),
+        ],
     )
 
 
@@ -131,9 +139,13 @@ def _figure_4(people: list[_Person]) -> Section:
         images = np.concatenate([subspaces.means[:, None], subspaces.components[:, :_COMPONENTS]], axis=1)
         poses = zip(people[shown].prior.poses, images, strict=True)
         rows = {str(label): list(each.reshape(-1, *PIXELS.size)) for label, each in poses}
-        figures.append(picture_rows(name, rows, ["centre", *(f"basis {k + 1}" for k in range(_COMPONENTS))]))
+        figures.append(
+            picture_rows(
+                f"Strategy: {name}", rows, ["centre", *(f"basis {k + 1}" for k in range(_COMPONENTS))]
+            )
+        )
     text = (
         "Each pose's centre and first eigenimages after half of the video, which need not show every pose, "
-        "as the paper's does not. An empty pose is black. The median person is shown."
+        "as the paper's does not. What has not been learned is black. The median person is shown."
     )
     return Section("Figure 4: update strategies", text, claims, table, figures)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from skappear.datasets import central_faces, make_face_clip, nearest_centre, read_photo
+from skappear.datasets import central_faces, make_face_clip, nearest_centre
+from skappear.io import read_photo
 from skappear.networks.sface import align
 from skappear.recognition import Calibration, SFaceEmbedder, fit_calibration
 

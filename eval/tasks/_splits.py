@@ -54,7 +54,16 @@ class Split:
 def cross_person_splits(data: Any, *, frontal: bool = True) -> dict[str, Split]:
     """A third of the people make the prior; the rest enrol in one session and are tested in the other.
 
-    Each way round enrols all poses and, with `frontal`, also the frontal frames alone.
+    Parameters
+    ----------
+    data : Bunch
+        With `images`, `subject`, `sequence`, `session` and `pose`.
+    frontal : bool, default=True
+        Whether each split is repeated with the frontal frames alone enrolled.
+
+    Returns
+    -------
+    dict from name to Split
     """
     crops = Crops(data.images, data.subject, data.sequence, data.pose)
     enrolments = {"all poses": data.pose >= 0, "frontal": data.pose == 0} if frontal else {"": data.pose >= 0}
@@ -73,6 +82,15 @@ def first_sequence_splits(data: Any) -> dict[str, Split | Exception]:
     """Each person enrols from their first sequence, and is tested on the others.
 
     Any `errors` of the loader become entries too, so that the evaluation reports them.
+
+    Parameters
+    ----------
+    data : Bunch
+        With `images`, `subject` and `sequence`.
+
+    Returns
+    -------
+    dict from name to Split
     """
     crops = Crops(data.images, data.subject, data.sequence)
     first = np.isin(data.sequence, data.sequence[np.unique(data.subject, return_index=True)[1]])
@@ -83,7 +101,17 @@ def first_sequence_splits(data: Any) -> dict[str, Split | Exception]:
 
 
 def category_splits(data: Any) -> dict[str, Split]:
-    """Half of each category's objects make its prior; the rest enrol from four views and show the others."""
+    """Half of each category's objects make its prior; the rest enrol from four views and show the others.
+
+    Parameters
+    ----------
+    data : Bunch
+        As from `load_eth80`.
+
+    Returns
+    -------
+    dict from category to Split
+    """
     crops, shown = Crops(data.images, data.subject, data.sequence), np.isin(data.frame, _ENROLLED_VIEWS)
     splits = {}
     for category, name in enumerate(data.category_names.tolist()):

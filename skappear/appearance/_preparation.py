@@ -23,9 +23,12 @@ class Walk(NamedTuple):
 
     Attributes
     ----------
-    images : uint8 ``(n, 3 h / 2, w)``, YCbCr 4:2:0 on black; `from_ycbcr420` makes them viewable.
-    windows : ``(n, 5)``, where each was cut.
-    times : ``(n,)``, the indices of the frames in which the walker was wholly in view.
+    images : uint8 ndarray of shape (n, 3 h / 2, w)
+        YCbCr 4:2:0 on black; `from_ycbcr420` makes them viewable.
+    windows : ndarray of shape (n, 5)
+        Where each was cut.
+    times : ndarray of shape (n,)
+        The indices of the frames in which the walker was wholly in view.
     """
 
     images: np.ndarray
@@ -34,7 +37,17 @@ class Walk(NamedTuple):
 
 
 def to_ycbcr420(image: np.ndarray) -> np.ndarray:
-    """Return a uint8 image with even sides as planar YCbCr 4:2:0, ``(3 h / 2, w)``: half of BGR's numbers."""
+    """Return an image as planar YCbCr 4:2:0, which has half of BGR's numbers.
+
+    Parameters
+    ----------
+    image : uint8 ndarray
+        Grey or BGR, with even sides.
+
+    Returns
+    -------
+    uint8 ndarray of shape (3 h / 2, w)
+    """
     if image.shape[0] % 2 or image.shape[1] % 2:
         raise ValueError(
             f"YCbCr 4:2:0 needs an even width and height; got {image.shape[1]}x{image.shape[0]}."
@@ -43,7 +56,17 @@ def to_ycbcr420(image: np.ndarray) -> np.ndarray:
 
 
 def from_ycbcr420(planes: np.ndarray) -> np.ndarray:
-    """Return planar YCbCr 4:2:0, which may be a forecast's floats, as uint8 BGR."""
+    """Return planar YCbCr 4:2:0 as BGR.
+
+    Parameters
+    ----------
+    planes : ndarray of shape (3 h / 2, w)
+        A forecast's floats will do.
+
+    Returns
+    -------
+    uint8 ndarray of shape (h, w, 3)
+    """
     return cv2.cvtColor(np.rint(planes).clip(0, 255).astype(np.uint8), cv2.COLOR_YUV2BGR_I420)
 
 
@@ -51,6 +74,15 @@ def mean_shift(mask: np.ndarray, window: ArrayLike) -> np.ndarray:
     """Move an upright `window` until it is centred on the part of the boolean `mask` inside it.
 
     OpenCV's moves in whole pixels, which would make a small walker jitter.
+
+    Parameters
+    ----------
+    mask : boolean ndarray of shape (h, w)
+    window : array-like of shape (5,)
+
+    Returns
+    -------
+    ndarray of shape (5,)
     """
     centred, weights = np.array(window, dtype=float), mask.astype(np.float32)
     for _ in range(_MEAN_SHIFT_STEPS):
@@ -63,7 +95,19 @@ def mean_shift(mask: np.ndarray, window: ArrayLike) -> np.ndarray:
 
 
 def cut_out(frame: np.ndarray, mask: np.ndarray, window: ArrayLike, size: tuple[int, int]) -> np.ndarray:
-    """Return `window` of the masked `frame` at `size` ``(width, height)``, in YCbCr 4:2:0."""
+    """Return a window of the masked frame, in YCbCr 4:2:0.
+
+    Parameters
+    ----------
+    frame : uint8 ndarray
+    mask : boolean ndarray of shape (h, w)
+    window : array-like of shape (5,)
+    size : (width, height)
+
+    Returns
+    -------
+    uint8 ndarray of shape (3 height / 2, width)
+    """
     return to_ycbcr420(crop(to_bgr(frame) * mask[..., None], window, size))
 
 
@@ -72,8 +116,29 @@ def prepare_walk(
 ) -> Walk:
     """Cut the largest moving figure out of a short clip from a still camera.
 
-    `background` is the empty scene; by default the median frame, which needs the walker to move on. The clip
-    is held in memory. The result suits ``DynamicAppearanceModel().fit(walk.images, times=walk.times)``.
+    Parameters
+    ----------
+    frames : iterable of images
+        They are all held in memory.
+    background : image, optional
+        The empty scene; by default the median frame, which needs the walker to move on.
+    size : (width, height), default=(48, 64)
+
+    Returns
+    -------
+    Walk
+        It suits ``DynamicAppearanceModel().fit(walk.images, times=walk.times)``.
+
+    References
+    ----------
+    H. Lim, V. I. Morariu, O. I. Camps and M. Sznaier, "Dynamic Appearance Modeling for Human Tracking", CVPR
+    2006, section 6.1.
+
+    Examples
+    --------
+    >>> from skappear.datasets import make_walker
+    >>> prepare_walk(make_walker(60, tree=False, size=(240, 136)).frames).images.shape[1:]
+    (96, 48)
     """
     from ..detection import foreground_mask
 

@@ -15,7 +15,6 @@ from ._portraits import central_faces as central_faces
 from ._portraits import load_lfw as load_lfw
 from ._portraits import load_voxceleb as load_voxceleb
 from ._portraits import nearest_centre as nearest_centre
-from ._portraits import read_photo as read_photo
 from ._scenes import FaceCrops as FaceCrops
 from ._scenes import Scene as Scene
 from ._scenes import make_crossing as make_crossing

@@ -11,22 +11,29 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from ..geometry import crop, to_grey
-from ..io import read_video
+from ..io import read_photo
+from ..manifold import FACE_POSES
 from ._catalogue import Location, find, locate
 
 _SIDE = 64
 _FRONTAL_DEGREES = 15
-_POSES = ("frontal", "left", "right", "up", "down")
 _TILTS = (-90, -60, -30, -15, 0, 15, 30, 60, 90)
 # Person, series, number, tilt and pan; some copies drop the "ne".
 _POINTING_NAME = re.compile(r"person(?:ne)?(\d\d)(\d)\d\d([-+]\d+)([-+]\d+)", re.IGNORECASE)
 
 
 def load_pointing04(path: Location = None) -> Bunch:
-    """Return Pointing'04's grey faces, with `session`, `pan`, `tilt` and `pose`.
+    """Return Pointing'04's grey faces. Each session sweeps the grid of angles back and forth.
 
-    `path` is the folder of ``PersonNN/`` as published, or an ``.npz`` of its crops; by default,
-    ``$SKAPPEAR_DATA/faces/pointing04.npz``. Each session sweeps the grid of angles back and forth.
+    Parameters
+    ----------
+    path : path, default=$SKAPPEAR_DATA/faces/pointing04.npz
+        The folder of ``PersonNN/`` as published, or an ``.npz`` of its crops.
+
+    Returns
+    -------
+    Bunch
+        `images`, `subject`, `sequence`, `session`, `pan`, `tilt` and `pose`, with one row a crop.
     """
     root = locate(path, "faces/pointing04.npz")
     if root.is_file():
@@ -50,17 +57,37 @@ def load_pointing04(path: Location = None) -> Bunch:
         pan=pan,
         tilt=tilt,
         pose=np.where(np.maximum(abs(pan), abs(tilt)) <= _FRONTAL_DEGREES, 0, turned),
-        pose_names=np.array(_POSES),
+        pose_names=np.array(FACE_POSES),
     )
 
 
 def load_nuaa(path: Location = None) -> Bunch:
-    """Return NUAA's webcam faces from an ``.npz``; by default, ``$SKAPPEAR_DATA/faces/nuaa.npz``."""
+    """Return NUAA's webcam faces.
+
+    Parameters
+    ----------
+    path : path, default=$SKAPPEAR_DATA/faces/nuaa.npz
+
+    Returns
+    -------
+    Bunch
+        `images`, `subject` and `sequence`, with one row a crop.
+    """
     return _read_arrays(locate(path, "faces/nuaa.npz"))
 
 
 def load_eth80(path: Location = None) -> Bunch:
-    """Return ETH-80's objects, with `category`; by default, from ``$SKAPPEAR_DATA/faces/eth80.npz``."""
+    """Return ETH-80's objects.
+
+    Parameters
+    ----------
+    path : path, default=$SKAPPEAR_DATA/faces/eth80.npz
+
+    Returns
+    -------
+    Bunch
+        `images`, `subject`, `sequence` and `category`, with one row a crop.
+    """
     return _read_arrays(locate(path, "faces/eth80.npz"))
 
 
@@ -77,4 +104,4 @@ def _pointing_face(picture: Path) -> np.ndarray:
         x, y, w, h = map(float, label.read_text("latin-1").split()[-4:])
     except ValueError:
         raise ValueError(f"{label} does not end with the face's centre x, y, width and height.") from None
-    return crop(to_grey(next(iter(read_video(picture)))), (x, y, max(w, h), max(w, h), 0), (_SIDE, _SIDE))
+    return crop(to_grey(read_photo(picture)), (x, y, max(w, h), max(w, h), 0), (_SIDE, _SIDE))

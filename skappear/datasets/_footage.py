@@ -7,9 +7,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from ..io import TimedFrame, read_video
-
-VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv"}
+from ..io import VIDEO_SUFFIXES, TimedFrame, read_video
 
 
 class Frames(Protocol):
@@ -24,6 +22,18 @@ class Footage:
 
     Played backwards, as ``footage[::-1]``, it is first read into memory. A missing frame is an error,
     since every later annotation would otherwise be out of step.
+
+    Attributes
+    ----------
+    source : Path, or anything that gives a frame by its number
+    frame_rate : float
+    numbers : range
+
+    Examples
+    --------
+    >>> footage = Footage.of_array(np.zeros((10, 48, 64, 3), np.uint8), frame_rate=25)
+    >>> footage[4::2].numbers
+    range(4, 10, 2)
     """
 
     source: Path | Frames
@@ -32,7 +42,17 @@ class Footage:
 
     @classmethod
     def of_array(cls, frames: np.ndarray, frame_rate: float) -> Self:
-        """Return all of `frames` ``(n, h, w, 3)``."""
+        """Return footage that is held in memory.
+
+        Parameters
+        ----------
+        frames : ndarray of shape (n, h, w, 3)
+        frame_rate : float
+
+        Returns
+        -------
+        Footage
+        """
         return cls(frames, frame_rate, range(len(frames)))
 
     def __len__(self) -> int:
@@ -63,10 +83,14 @@ class Clip:
 
     Attributes
     ----------
-    boxes : ``(n, 4)``, NaN while it is out of view.
-    target : ``"face"``, ``"person"`` or ``"object"``.
-    fold : its fold in a ``folds.csv`` at or above the data, if that lists it.
-    set_name : the name of the data set's folder.
+    footage : Footage
+    boxes : ndarray of shape (n, 4)
+        NaN while the target is out of view.
+    target : {"face", "person", "object"}
+    fold : int or None
+        Its fold in a ``folds.csv`` at or above the data, if that lists it.
+    set_name : str
+        The name of the data set's folder.
     """
 
     footage: Footage
@@ -92,10 +116,15 @@ class Crowd:
 
     Attributes
     ----------
-    truth : rows ``(frame, id, x, y, w, h, scored, ...)``, as `skappear.io.read_mot` gives them.
-    detections : boxes ``(n, 5)`` for each frame, or None if there are none to give.
-    pillars : the long-occlusion cases listed for it.
-    fold, set_name : as for a `Clip`.
+    footage : Footage
+    truth : ndarray
+        Rows ``(frame, id, x, y, w, h, scored, ...)``, as `skappear.io.read_mot` gives them.
+    detections : list of ndarray of shape (n, 5), or None
+        One for each frame.
+    pillars : list of Pillar
+        The long-occlusion cases listed for it.
+    fold, set_name
+        As for a `Clip`.
     """
 
     footage: Footage

@@ -14,9 +14,20 @@ from ._footage import Footage
 
 
 def load_weizmann(path: Location = None, *, action: str = "", min_frames: int = 0) -> dict[str, np.ndarray]:
-    """Return aligned silhouettes ``(T, h, w)`` of 0 and 255 by clip name, from ``classification_masks.mat``.
+    """Return Weizmann's aligned silhouettes.
 
-    Keeps the clips of `action` (such as ``"walk"`` or ``"run"``) that have at least `min_frames` frames.
+    Parameters
+    ----------
+    path : path, default=$SKAPPEAR_DATA/gait/weizmann/classification_masks.mat
+    action : str, optional
+        Keep only the clips of this action, such as ``"walk"`` or ``"run"``.
+    min_frames : int, default=0
+        Leave out shorter clips.
+
+    Returns
+    -------
+    dict from clip name to ndarray of shape (T, h, w)
+        Of 0 and 255.
     """
     file = locate(path, "gait/weizmann/classification_masks.mat")
     masks = loadmat(file, variable_names=["aligned_masks"])["aligned_masks"][0, 0]
@@ -28,7 +39,17 @@ def load_weizmann(path: Location = None, *, action: str = "", min_frames: int = 
 
 
 def load_kth(path: Location = None) -> Catalogue[list[Footage]]:
-    """Return the passes in each video of a folder with ``00sequences.txt``, by clip name."""
+    """Return the passes in each of KTH's videos.
+
+    Parameters
+    ----------
+    path : path, default=$SKAPPEAR_DATA/gait/kth
+        A folder with the videos and ``00sequences.txt``.
+
+    Returns
+    -------
+    mapping from clip name to list of Footage
+    """
     root = locate(path, "gait/kth")
     videos = {file.name.removesuffix("_uncomp.avi"): file for file in root.rglob("*_uncomp.avi")}
     lines = re.findall(r"^(\S+)\s+frames(.*)", (root / "00sequences.txt").read_text("latin-1"), re.MULTILINE)
@@ -43,7 +64,17 @@ def _passes(video: Path, spans: str) -> list[Footage]:
 
 
 def load_series(path: Location = None) -> Catalogue[np.ndarray]:
-    """Return a folder's records ``(T, columns)`` by name, from ``.dat``, ``.csv`` and ``.amc`` files."""
+    """Return a folder's time series.
+
+    Parameters
+    ----------
+    path : path, default=$SKAPPEAR_DATA/series
+        A folder of ``.dat``, ``.csv`` and ``.amc`` files.
+
+    Returns
+    -------
+    mapping from name to ndarray of shape (T, columns)
+    """
     readers: dict[str, Callable[[Path], np.ndarray]] = {
         ".dat": np.loadtxt,
         ".csv": partial(np.loadtxt, delimiter=",", skiprows=1),

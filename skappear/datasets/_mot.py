@@ -19,13 +19,22 @@ def load_mot(
     detections: str | None = "det.txt",
     full_score: float = 1.0,
 ) -> Catalogue[Crowd]:
-    """Return the annotated sequences in or below `path` by name; by default, ``$SKAPPEAR_DATA/mot``.
+    """Return annotated sequences in MOTChallenge's layout.
 
     Parameters
     ----------
-    sets : folders of `path`, or else of ``$SKAPPEAR_DATA``, to read as one, such as ``["mot", "mot-wide"]``.
-    detections : the file to read from each sequence's ``det/``, or None.
-    full_score : detection scores are divided by this, and clipped to 0..1.
+    path : path, default=$SKAPPEAR_DATA/mot
+        The sequences lie in or below it.
+    sets : sequence of str, optional
+        Folders of `path`, or else of ``$SKAPPEAR_DATA``, to read as one, such as ``["mot", "mot-wide"]``.
+    detections : str or None, default="det.txt"
+        The file to read from each sequence's ``det/``.
+    full_score : float, default=1.0
+        Detection scores are divided by this, and clipped to 0..1.
+
+    Returns
+    -------
+    mapping from name to Crowd
     """
     if not full_score > 0:
         raise ValueError(f"full_score must be positive; got {full_score!r}.")

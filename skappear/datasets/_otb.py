@@ -22,14 +22,22 @@ _TARGET_OF_FOLDER = {"faces": "face", "people": "person"}
 def load_otb(
     path: Location = None, *, sets: Sequence[str] | None = None, target: str | None = None
 ) -> Catalogue[Clip]:
-    """Return the clips in or below `path` by name; by default, those in ``$SKAPPEAR_DATA/sot``.
+    """Return annotated clips in OTB's layout.
 
     A sequence with several targets gives ``Jogging-1``, ``Jogging-2``; an empty annotation file is skipped.
 
     Parameters
     ----------
-    sets : folders of `path`, or else of ``$SKAPPEAR_DATA``, to read as one, such as ``["sot", "sot-wide"]``.
-    target : by default, those in a folder ``faces`` or ``people`` are such, and the rest are objects.
+    path : path, default=$SKAPPEAR_DATA/sot
+        The clips lie in or below it.
+    sets : sequence of str, optional
+        Folders of `path`, or else of ``$SKAPPEAR_DATA``, to read as one, such as ``["sot", "sot-wide"]``.
+    target : {"face", "person", "object"}, optional
+        By default, those in a folder ``faces`` or ``people`` are such, and the rest are objects.
+
+    Returns
+    -------
+    mapping from name to Clip
     """
     set_names = find_in_sets(path, sets, "sot", "groundtruth_rect*.txt")
     files = [file for file in set_names if _is_annotation(file)]

@@ -8,9 +8,8 @@ from sklearn.utils import Bunch
 
 from ..detection import CROP_SIZE, FaceDetector
 from ..geometry import box_to_window, crop, to_grey
-from ..io import IMAGE_SUFFIXES, read_video
+from ..io import IMAGE_SUFFIXES, VIDEO_SUFFIXES, read_video
 from ._catalogue import Location, locate
-from ._footage import VIDEO_SUFFIXES
 
 # Honda/UCSD keeps its people in Training/videos/.
 _WRAPPERS = ("videos", "images")
@@ -25,11 +24,12 @@ def load_people(path: Location = None, *, cropped: bool | None = None) -> Bunch:
 
     Parameters
     ----------
-    path : holds the people's folders, or else the folders ``training`` and ``testing`` of them, whose
+    path : path, default=$SKAPPEAR_DATA/honda
+        It holds the people's folders, or else the folders ``training`` and ``testing`` of them, whose
         sequences then come in that order. A folder ``videos`` or ``images`` in between is looked through.
-        It is ``$SKAPPEAR_DATA/honda`` by default.
-    cropped : whether the pictures are face crops already, which are only resized. By default they are if
-        most sequences are at most 200 pixels high, and no wider than high. Otherwise YuNet finds the faces.
+    cropped : bool, optional
+        Whether the pictures are face crops already, which are only resized. By default they are if most
+        sequences are at most 200 pixels high, and no wider than high. Otherwise YuNet finds the faces.
 
     Returns
     -------

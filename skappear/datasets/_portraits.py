@@ -12,9 +12,16 @@ from ._footage import Footage
 
 
 def load_lfw(path: Location = None) -> dict[str, list[Path]]:
-    """Return each person's photos, in order, from a folder for each.
+    """Return each person's photos, in order.
 
-    `path` is ``$SKAPPEAR_DATA/faces/lfw`` by default.
+    Parameters
+    ----------
+    path : path, default=$SKAPPEAR_DATA/faces/lfw
+        It holds a folder for each person.
+
+    Returns
+    -------
+    dict from name to list of Path
     """
     root = locate(path, "faces/lfw")
     people = {folder.name: list_photos(folder) for folder in sorted(root.glob("[!.]*")) if folder.is_dir()}
@@ -24,9 +31,16 @@ def load_lfw(path: Location = None) -> dict[str, list[Path]]:
 
 
 def load_voxceleb(path: Location = None) -> dict[str, list[list[Footage]]]:
-    """Return each person's interviews, each a list of clips, from ``PERSON/INTERVIEW/*.mp4``.
+    """Return each person's interviews, each a list of clips.
 
-    `path` is ``$SKAPPEAR_DATA/faces/voxceleb`` by default.
+    Parameters
+    ----------
+    path : path, default=$SKAPPEAR_DATA/faces/voxceleb
+        It holds ``PERSON/INTERVIEW/*.mp4``.
+
+    Returns
+    -------
+    dict from name to list of list of Footage
     """
     root, people = locate(path, "faces/voxceleb"), dict[str, dict[str, list[Footage]]]()
     for file in sorted(root.glob("*/*/[!.]*.mp4")):
@@ -36,11 +50,6 @@ def load_voxceleb(path: Location = None) -> dict[str, list[list[Footage]]]:
     if not people:
         raise FileNotFoundError(f"{root} holds no PERSON/INTERVIEW/*.mp4.")
     return {name: list(interviews.values()) for name, interviews in people.items()}
-
-
-def read_photo(path: Path) -> np.ndarray:
-    """Return one image file as BGR."""
-    return next(iter(read_video([path], read_ahead=False)))
 
 
 def nearest_centre(boxes: np.ndarray, photo: np.ndarray) -> int:

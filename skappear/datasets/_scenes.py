@@ -39,10 +39,16 @@ class Scene:
 
 @dataclass(frozen=True, eq=False)
 class FaceCrops:
-    """Square face crops ``(n, size, size, 3)`` in time order, with a label of each kind for each.
+    """Square face crops in time order, with a label of each kind for each.
 
-    `pose` is 0 within 15 degrees of frontal, else 1 left, 2 right, 3 up or 4 down. `sequence` numbers
-    the clips: one for each `subject` in each `session`.
+    Attributes
+    ----------
+    images : ndarray of shape (n, size, size, 3)
+    subject, session : ndarray of shape (n,)
+    sequence : ndarray of shape (n,)
+        The clip's number: there is one for each subject in each session.
+    pose : ndarray of shape (n,)
+        0 within 15 degrees of frontal, else 1 left, 2 right, 3 up or 4 down.
     """
 
     images: np.ndarray
@@ -61,8 +67,19 @@ def make_moving_target(
 ) -> Scene:
     """A textured 40x40 square moving right at 2 pixels a frame from (20, 100), in a 320x240 frame.
 
-    It turns round at the frame's edges. A `pillar` hides the columns ``(left, right)``, and the square
-    is gone from frame `removed_at` on.
+    Parameters
+    ----------
+    n_frames : int, default=100
+        The square turns round at the frame's edges.
+    pillar : (left, right), optional
+        Columns to hide.
+    removed_at : int, optional
+        The first frame without the square.
+    random_state : int, default=0
+
+    Returns
+    -------
+    Scene
     """
     rng, size = np.random.default_rng(random_state), (320, 240)
     frames = np.repeat(_scenery.texture(size, (120, 125, 115), 22, rng)[None], n_frames, axis=0)
@@ -88,10 +105,27 @@ def make_walker(
     size: tuple[int, int] = (480, 270),
     random_state: int = 0,
 ) -> Scene:
-    """Someone crossing a park from left to right, a stride (two steps) every `period` frames.
+    """Someone crossing a park from left to right.
 
-    They take 150 frames to cross. With a `tree`, the first 58 are clear, and its trunk then hides
-    them wholly for about a second.
+    Parameters
+    ----------
+    n_frames : int, default=150
+        They take 150 to cross.
+    period : float, default=24.6
+        The frames of a stride, which is two steps.
+    tree : bool, default=True
+        With it, the first 58 frames are clear, and its trunk then hides them wholly for about a second.
+    size : (width, height), optional
+    random_state : int, default=0
+
+    Returns
+    -------
+    Scene
+
+    Examples
+    --------
+    >>> make_walker(10).frames.shape
+    (10, 270, 480, 3)
     """
     rng, (width, height) = np.random.default_rng(random_state), size
     frames = np.repeat(_scenery.park(size, rng)[None], n_frames, axis=0)
@@ -117,10 +151,22 @@ def make_crossing(
 ) -> Scene:
     """People walking from both sides of a park to the other, with noisy detections.
 
-    Person 0 wears red and is nearest the camera; person 1 wears blue, and is behind them half way
-    through the clip (for 15 of 120 frames). With `turn_back`, everyone turns round at that moment.
-    The detector misses one box in twenty and anyone half hidden, and now and then sees someone who
-    is not there.
+    Person 0 wears red and is nearest the camera; person 1 wears blue, and is behind them half way through the
+    clip (for 15 of 120 frames). The detector misses one box in twenty and anyone half hidden, and now and
+    then sees someone who is not there.
+
+    Parameters
+    ----------
+    n_people : int, default=4
+    n_frames : int, default=120
+    turn_back : bool, default=False
+        Whether everyone turns round half way.
+    size : (width, height), optional
+    random_state : int, default=0
+
+    Returns
+    -------
+    Scene
     """
     rng = np.random.default_rng(random_state)
     frames = np.repeat(_scenery.park(size, rng)[None], n_frames, axis=0)
@@ -142,10 +188,20 @@ def make_crossing(
 def make_face_clip(
     person: int = 0, n_frames: int = 75, *, size: tuple[int, int] = (320, 240), random_state: int = 0
 ) -> Scene:
-    """A cartoon `person` moving about a room and turning their head, starting face on.
+    """A cartoon person moving about a room and turning their head, starting face on.
 
-    The number `person` settles their looks, here and in `make_faces`; `random_state` settles the room,
-    the light and the movement.
+    Parameters
+    ----------
+    person : int, default=0
+        It settles their looks, here and in `make_faces`.
+    n_frames : int, default=75
+    size : (width, height), optional
+    random_state : int, default=0
+        It settles the room, the light and the movement.
+
+    Returns
+    -------
+    Scene
     """
     rng, (width, height) = np.random.default_rng([person, random_state]), size
     frames = np.repeat(_scenery.room(size, rng)[None], n_frames, axis=0)
@@ -163,7 +219,27 @@ def make_face_clip(
 def make_faces(
     n_people: int = 6, n_frames: int = 60, *, n_sessions: int = 2, size: int = 48, random_state: int = 0
 ) -> FaceCrops:
-    """Crops of cartoon people turning their heads, `n_frames` in each session, under changing light."""
+    """Crops of cartoon people turning their heads, under changing light.
+
+    Parameters
+    ----------
+    n_people : int, default=6
+    n_frames : int, default=60
+        Of each person in each session.
+    n_sessions : int, default=2
+    size : int, default=48
+        A crop's side.
+    random_state : int, default=0
+
+    Returns
+    -------
+    FaceCrops
+
+    Examples
+    --------
+    >>> make_faces(n_people=2, n_frames=5).images.shape
+    (20, 48, 48, 3)
+    """
     images, labels = [], []
     for clip, (person, session) in enumerate(np.ndindex(n_people, n_sessions)):
         rng = np.random.default_rng([person, session, random_state])

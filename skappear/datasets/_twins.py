@@ -32,11 +32,18 @@ def make_twins(ahead: bool = True, *, walk: np.ndarray | None = None, random_sta
 
     Parameters
     ----------
-    ahead : whether the target is the one that comes out first. Once the target is hidden, the two clips
-        of a `random_state` are the same pixel for pixel, so nothing but gait can beat chance.
-    walk : aligned silhouettes ``(T, h, w)`` at 25 frames a second, as `load_weizmann` gives them, whose
-        whole steps are repeated. By default the walkers are drawn.
-    random_state : settles the scenery, outfit, size, pace, direction and the width of the tree.
+    ahead : bool, default=True
+        Whether the target is the one that comes out first. Once the target is hidden, the two clips of a
+        `random_state` are the same pixel for pixel, so nothing but gait can beat chance.
+    walk : ndarray of shape (T, h, w), optional
+        Aligned silhouettes at 25 frames a second, as `load_weizmann` gives them, whose whole steps are
+        repeated. By default the walkers are drawn.
+    random_state : int, default=0
+        It settles the scenery, outfit, size, pace, direction and the width of the tree.
+
+    Returns
+    -------
+    TwinClip
 
     Examples
     --------

@@ -58,6 +58,16 @@ class Basis:
         Estimated modes exp(−decay t) cos(frequency t), each with its sine unless the pole is real.
     modes : tuple of (numerator, denominator)
         Known transfer functions, in falling powers of z; both of one length, and the denominator monic.
+
+    References
+    ----------
+    H. Lim, V. I. Morariu, O. I. Camps and M. Sznaier, "Dynamic Appearance Modeling for Human Tracking", CVPR
+    2006, sections 3.2 and 6.1.
+
+    Examples
+    --------
+    >>> Basis(37, frequency=0.35, harmonics=(1, 2)).responses([0])
+    array([[1., 1., 1., 0., 0.]])
     """
 
     n_samples: int
@@ -88,7 +98,16 @@ class Basis:
         return 2 / max(self.n_samples - 1, 1)
 
     def responses(self, times: ArrayLike) -> np.ndarray:
-        """Return every response at `times`, as columns."""
+        """Return every response at `times`, as columns.
+
+        Parameters
+        ----------
+        times : array-like of shape (T,)
+
+        Returns
+        -------
+        ndarray of shape (T, n)
+        """
         times = np.asarray(times, dtype=float)
         columns = np.vander(times * self._step - 1, self.degree + 1, increasing=True)
         if self.alternating:
@@ -110,6 +129,15 @@ class Basis:
 
         With known `inputs`, each mode's forced response is followed by each mode's free response and an
         offset, since a window rarely starts at rest or at zero.
+
+        Parameters
+        ----------
+        length : int
+        inputs : ndarray of shape (length,), optional
+
+        Returns
+        -------
+        ndarray of shape (length, columns)
         """
         responses = self.responses(np.arange(length))
         if inputs is None:
@@ -131,7 +159,16 @@ class Basis:
         return slopes if inputs is None else np.hstack([convolve(inputs, slopes), slopes])
 
     def state_space(self, coefficients: np.ndarray) -> StateSpace:
-        """Return the system whose impulse response is ``responses(t) @ coefficients``."""
+        """Return the system whose impulse response is ``responses(t) @ coefficients``.
+
+        Parameters
+        ----------
+        coefficients : ndarray of shape (n, k)
+
+        Returns
+        -------
+        StateSpace
+        """
         # The responses are the state. Powers advance by the binomial theorem, and sinusoids by rotation.
         powers = np.arange(self.degree + 1)
         binomial = pascal(len(powers), kind="lower") * self._step ** np.subtract.outer(powers, powers)

@@ -46,7 +46,17 @@ class ParametricFit:
     noise: np.ndarray
 
     def predict(self, times: ArrayLike) -> np.ndarray:
-        """Return the outputs ``(len(times), k)`` after an impulse; `times` may be fractional."""
+        """Return the outputs after an impulse.
+
+        Parameters
+        ----------
+        times : array-like of shape (n,)
+            They may be fractional.
+
+        Returns
+        -------
+        ndarray of shape (n, k)
+        """
         return self.basis.responses(times) @ self.coefficients
 
     def admits(self, time: float, sample: ArrayLike) -> bool:
@@ -54,6 +64,15 @@ class ParametricFit:
 
         No convex program is solved: the gain is a lower bound on the one that it would give. So this is
         stricter than `CFDynamicsIdentifier.is_consistent`'s interval test, which can settle a failure.
+
+        Parameters
+        ----------
+        time : float
+        sample : array-like of shape (k,)
+
+        Returns
+        -------
+        bool
         """
         excess = np.fmax(np.abs(self.residuals) - FIT_NOISE * self.noise, 0)
         scaled = excess * self.rho ** np.arange(len(excess))[:, None]
@@ -67,9 +86,23 @@ class ParametricFit:
 def fit_parametric(
     samples: np.ndarray, basis: Basis, rho: float, min_noise: ArrayLike = 0.0
 ) -> ParametricFit:
-    """Fit `basis` to `samples`, contiguous float64 ``(T, k)`` with NaN where missing.
+    """Fit a basis to samples by weighted least squares.
 
     Early samples are trusted less as far as a decaying transient explains them, coordinate by coordinate.
+
+    Parameters
+    ----------
+    samples : contiguous float64 ndarray of shape (T, k)
+        NaN where missing.
+    basis : Basis
+    rho : float
+        That transient's rate of decay.
+    min_noise : float or array-like of shape (k,), default=0.0
+        The least standard deviation assumed.
+
+    Returns
+    -------
+    ParametricFit
     """
     design = basis.design(len(samples))
     # Estimated poles have taken up any transient.
@@ -81,9 +114,23 @@ def fit_parametric(
 
 
 def fit_ramp(positions: np.ndarray, min_noise: float = 1e-6) -> ParametricFit:
-    """Fit the basis 1, t of DAM 4's motion model to `positions` ``(T, k)``, with NaN where missing.
+    """Fit the basis 1, t of DAM 4's motion model.
 
-    A single position gives a standing model. The noise is taken to be at least `min_noise`.
+    Parameters
+    ----------
+    positions : ndarray of shape (T, k)
+        NaN where missing. A single position gives a standing model.
+    min_noise : float, default=1e-6
+        The least standard deviation assumed.
+
+    Returns
+    -------
+    ParametricFit
+
+    Examples
+    --------
+    >>> fit_ramp(np.array([[0.0], [2.0], [np.nan], [6.0]])).predict([5]).round(3)
+    array([[10.]])
     """
     positions = np.array(positions, dtype=float, order="C")
     return fit_parametric(positions, Basis(len(positions), degree=1), default_rho(len(positions)), min_noise)

@@ -78,6 +78,20 @@ def minimal_gain(
         Relative accuracy of the gain.
     threshold : float, optional
         Stop as soon as the least gain is known to lie on one side of this.
+
+    Returns
+    -------
+    Interpolation
+
+    References
+    ----------
+    H. Lim, V. I. Morariu, O. I. Camps and M. Sznaier, "Dynamic Appearance Modeling for Human Tracking", CVPR
+    2006, section 3.2.
+
+    Examples
+    --------
+    >>> round(float(minimal_gain([2.0, 0.0, 0.0], rho=1.1, noise_bound=0.5).gain), 1)
+    1.5
     """
     outputs = np.asarray(outputs, dtype=float)
     length, seen = len(outputs), ~np.isnan(outputs)

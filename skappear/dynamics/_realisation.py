@@ -12,7 +12,17 @@ _MOST_MEASURED = 20  # states
 
 
 class StateSpace(NamedTuple):
-    """The system x' = A x + B u, y = C x + D u, with one input. All four are 2-D."""
+    """The system x' = A x + B u, y = C x + D u, with one input.
+
+    Attributes
+    ----------
+    A, B, C, D : ndarray of shape (n, n), (n, 1), (k, n) and (k, 1)
+
+    Examples
+    --------
+    >>> StateSpace(*np.reshape([0.5, 1, 1, 0], (4, 1, 1))).impulse_response(4).ravel()
+    array([0.  , 1.  , 0.5 , 0.25])
+    """
 
     A: np.ndarray
     B: np.ndarray
@@ -28,7 +38,16 @@ class StateSpace(NamedTuple):
         return np.linalg.eigvals(self.A)
 
     def impulse_response(self, length: int) -> np.ndarray:
-        """Return D, CB, CAB, ... as ``(length, outputs)``."""
+        """Return D, CB, CAB, and so on.
+
+        Parameters
+        ----------
+        length : int
+
+        Returns
+        -------
+        ndarray of shape (length, k)
+        """
         states = np.empty((max(length - 1, 0), self.order))
         state = self.B[:, 0]
         for row in states:
@@ -37,7 +56,16 @@ class StateSpace(NamedTuple):
         return np.vstack([self.D.T, states @ self.C.T])[:length]
 
     def damped(self, rho: float) -> "StateSpace":
-        """Return the system whose impulse response is this one's times ρ^(−t)."""
+        """Return the system whose impulse response is this one's times ρ^(−t).
+
+        Parameters
+        ----------
+        rho : float
+
+        Returns
+        -------
+        StateSpace
+        """
         return StateSpace(self.A / rho, self.B, self.C / rho, self.D)
 
 
@@ -54,7 +82,17 @@ def stacked(systems: list[StateSpace]) -> StateSpace:
 
 
 def schur_parameters(response: np.ndarray, gain: float) -> np.ndarray:
-    """Return the reflection coefficients γ of `response` / `gain`, by the Schur recursion."""
+    """Return the reflection coefficients γ of `response` / `gain`, by the Schur recursion.
+
+    Parameters
+    ----------
+    response : ndarray of shape (T,)
+    gain : float
+
+    Returns
+    -------
+    ndarray of shape (T,)
+    """
     a, b = response / gain, np.eye(1, len(response))[0]
     parameters = np.empty(len(response))
     for j in range(len(response)):
@@ -69,6 +107,15 @@ def central_interpolant(response: np.ndarray, gain: float) -> StateSpace:
     """Return the system of order T − 1 that starts with `response` and whose H∞ norm is below `gain`.
 
     Of all such systems it is the central one: every later Schur parameter is zero.
+
+    Parameters
+    ----------
+    response : ndarray of shape (T,)
+    gain : float
+
+    Returns
+    -------
+    StateSpace
     """
     parameters = schur_parameters(response, gain)
     lattice = np.eye(len(response))

@@ -70,18 +70,48 @@ class AppearanceFeatures(CropTransformer):
         self.recipe = recipe
 
     def fit(self, X: object = None, y: object = None) -> Self:
-        """Check the recipe's name."""
+        """Check the recipe's name.
+
+        Parameters
+        ----------
+        X, y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
         self._resolved_recipe()
         return self
 
     def transform(self, X: ArrayLike | Iterable[ArrayLike]) -> np.ndarray:
-        """Return float32 rows ``(n, d)``."""
+        """Describe each crop by one row.
+
+        Parameters
+        ----------
+        X : stack or list of images
+            Grey or BGR, of any sizes.
+
+        Returns
+        -------
+        float32 ndarray of shape (n, d)
+        """
         recipe = self._resolved_recipe()
         patches = (resized(to_grey(crop), recipe.size).astype(np.float32) for crop in self._crops(X))
         return np.concatenate([recipe.describe(patch[None]) for patch in patches])
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
-        """Return a name for each column, such as ``texture-1_0``."""
+        """Return a name for each column, such as ``texture-1_0``.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of shape (d,)
+        """
         recipe = self._resolved_recipe()
         return column_names(recipe.name, recipe.n_features)
 
@@ -103,7 +133,17 @@ def _as_pixels(crop: ArrayLike) -> ArrayLike:
 
 
 def resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Return `image` at `size` ``(width, height)``."""
+    """Return `image` at another size, averaged if it shrinks.
+
+    Parameters
+    ----------
+    image : ndarray
+    size : (width, height)
+
+    Returns
+    -------
+    ndarray
+    """
     if image.shape[1::-1] == size:
         return image
     shrinks = image.shape[1] >= size[0] and image.shape[0] >= size[1]

@@ -16,18 +16,46 @@ _NAME = re.compile(r"(?:.*__)?([a-z]+-\d+)_\d+")
 
 
 def column_names(kind: str, n_features: int) -> np.ndarray:
-    """Return the names of the columns that the recipe or embedder `kind` makes."""
+    """Return the names of the columns that the recipe or embedder `kind` makes.
+
+    Parameters
+    ----------
+    kind : str
+    n_features : int
+
+    Returns
+    -------
+    ndarray of shape (n_features,)
+    """
     return np.array([f"{kind}_{j}" for j in range(n_features)], dtype=object)
 
 
 def column_kinds(names: ArrayLike) -> np.ndarray:
-    """Return the recipe or embedder that each of `names` declares, or an empty string."""
+    """Return the recipe or embedder that each of `names` declares, or an empty string.
+
+    Parameters
+    ----------
+    names : array-like of shape (d,)
+
+    Returns
+    -------
+    ndarray of shape (d,)
+    """
     matches = (_NAME.fullmatch(str(name)) for name in np.asarray(names).tolist())
     return np.array([match[1] if match else "" for match in matches])
 
 
 def unnamed_kinds(rows: np.ndarray) -> np.ndarray:
-    """Return each column's recipe, or an empty string, where `rows` ``(n, d)`` hold one's exact output."""
+    """Return each column's recipe, or an empty string, where `rows` hold a recipe's exact output.
+
+    Parameters
+    ----------
+    rows : ndarray of shape (n, d)
+
+    Returns
+    -------
+    ndarray of shape (d,)
+    """
     kinds, width = np.full(rows.shape[1], unaltered_recipe(rows) or "", object), TEXTURE.n_features
     # Each cell of texture has unit length, which rules out nearly every start at once.
     energy = np.append(0, np.cumsum(rows[0].astype(float) ** 2))
@@ -39,9 +67,21 @@ def unnamed_kinds(rows: np.ndarray) -> np.ndarray:
 
 
 def feature_names(steps: Sequence[Any], X: Any, names: Any = None) -> np.ndarray:
-    """Return the names of the columns that fitted `steps` make of `X`, whose own are `names`.
+    """Return the names of the columns that a chain of transformers makes.
 
     Unlike ``get_feature_names_out``, it allows steps that give none: their columns' names are empty.
+
+    Parameters
+    ----------
+    steps : sequence of fitted transformers
+    X : array-like
+        What the first step takes. Only its first row is used.
+    names : array-like, optional
+        Those of the columns of `X`.
+
+    Returns
+    -------
+    ndarray of shape (d,)
     """
     X, names = X[:1], getattr(X, "columns", names)
     for step in (step for step in steps if step not in (None, "passthrough")):

@@ -13,11 +13,24 @@ _FINENESS = 3
 
 
 def sample_windows(frame: np.ndarray, windows: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Return `windows` ``(n, 5)`` of a uint8 frame, upright and grey: float32 ``(n, height, width)``, 0..255.
+    """Return many windows of one frame, upright and grey.
 
-    `size` is ``(width, height)``. Each pixel averages the area that it covers in a window of the mean size,
-    so the windows should be of about one size. The frame's edge is repeated. The cost depends on how far
-    the windows spread relative to their size, not on the frame's resolution.
+    Each pixel averages the area that it covers in a window of the mean size, so the windows should be of
+    about one size. The frame's edge is repeated. The cost depends on how far the windows spread relative to
+    their size, not on the frame's resolution.
+
+    Parameters
+    ----------
+    frame : uint8 ndarray
+    windows : ndarray of shape (n, 5)
+        The centre's x and y, the width, the height, and the angle in degrees.
+    size : (width, height)
+        Of each patch.
+
+    Returns
+    -------
+    float32 ndarray of shape (n, height, width)
+        In 0..255.
     """
     windows = np.ascontiguousarray(windows, dtype=float)
     if windows.ndim != 2 or windows.shape[1] != 5 or not np.isfinite(windows).all():

@@ -17,7 +17,7 @@ from .._validation import check_not_negative, check_positive, unchanged_on_error
 from ..detection import CROP_RULE, FaceDetector
 from ..features import TEXTURE, AppearanceFeatures
 from ..geometry import Box, as_frame, is_image
-from ..io import TimedFrame, Video, list_photos, read_video
+from ..io import TimedFrame, Video, list_photos, read_photo, read_video
 from ..manifold import PosePrior, face_prior
 from ..networks import MissingWeightsError
 from ..recognition import NOBODY_ENROLLED, Calibration, ManifoldRecognizer, SFaceEmbedder, check_rejection
@@ -83,6 +83,11 @@ class FaceIdentifier(BaseEstimator):
     crop_rule_ : str
         The name of the rule that cut the faces out.
 
+    References
+    ----------
+    K.-C. Lee and D. Kriegman, "Online Learning of Probabilistic Appearance Manifolds for Video-based
+    Recognition and Tracking", CVPR 2005, section 5.2.
+
     Examples
     --------
     >>> faces = FaceIdentifier().enroll("Ada", "ada.jpg")  # doctest: +SKIP
@@ -130,7 +135,19 @@ class FaceIdentifier(BaseEstimator):
         return ["any pose"] if prior is None else [str(label) for label in prior.poses]
 
     def fit(self, X: Iterable[Frames], y: Iterable[str]) -> Self:
-        """Start afresh, and `enroll` each of the sources `X` under its name in `y`."""
+        """Start afresh, and enrol each source under its name.
+
+        Parameters
+        ----------
+        X : iterable
+            Sources, each as `enroll` takes it.
+        y : iterable of str
+            A name for each.
+
+        Returns
+        -------
+        self
+        """
         with unchanged_on_error(self):
             for key in [key for key in vars(self) if key.endswith("_") or key == "_watching"]:
                 delattr(self, key)
@@ -183,14 +200,32 @@ class FaceIdentifier(BaseEstimator):
         return self._learn(name, crops, are_photos, force)
 
     def forget(self, name: str) -> Self:
-        """Remove all that has been learned of `name`."""
+        """Remove all that has been learned of `name`.
+
+        Parameters
+        ----------
+        name : str
+
+        Returns
+        -------
+        self
+        """
         name = self._enrolled(name)
         self.recognizer_.forget(name)
         del self.people_[name]
         return self._without_evidence()
 
     def rename(self, name: str, new_name: str) -> Self:
-        """Give a person another name. If that is enrolled already, the two become one person."""
+        """Give a person another name. If that is enrolled already, the two become one person.
+
+        Parameters
+        ----------
+        name, new_name : str
+
+        Returns
+        -------
+        self
+        """
         name, new_name = self._enrolled(name), check_name(new_name)
         self.recognizer_.rename(name, new_name)
         self.people_[new_name] = self.people_.pop(name).merged(self.people_.get(new_name))
@@ -211,7 +246,7 @@ class FaceIdentifier(BaseEstimator):
             The clearest face first. Each is "known" or "unknown".
         """
         self._check_parameters()
-        image = next(iter(read_video([photo]))) if isinstance(photo, str | os.PathLike) else as_frame(photo)
+        image = read_photo(photo) if isinstance(photo, str | os.PathLike) else as_frame(photo)
         faces = photo_faces(image, self._cropping_prior())
         if not (faces and self.names):
             return [(box, NOBODY_ENROLLED) for box, _ in faces]
@@ -256,7 +291,12 @@ class FaceIdentifier(BaseEstimator):
         return results
 
     def reset(self) -> Self:
-        """Drop the tracks and their evidence, so that the next frame starts another video."""
+        """Drop the tracks and their evidence, so that the next frame starts another video.
+
+        Returns
+        -------
+        self
+        """
         self._check_parameters()
         self._watching = _Watching(self._new_follower())
         return self

@@ -28,5 +28,6 @@ from ._results import split_result as split_result
 from ._results import spreadsheet_text as spreadsheet_text
 from ._timed_boxes import read_timed_boxes as read_timed_boxes
 from ._video import Video as Video
+from ._video import read_photo as read_photo
 from ._video import read_video as read_video
 from ._video_writer import VideoWriter as VideoWriter

@@ -63,7 +63,14 @@ def _frames_of_rows(table: Table) -> np.ndarray:
 
 
 def write_otb(path: str | Path, boxes: ArrayLike) -> None:
-    """Write boxes ``(n, 4)``, one a frame."""
+    """Write one box a frame.
+
+    Parameters
+    ----------
+    path : path
+    boxes : array-like of shape (n, 4)
+        ``x, y, w, h``, from 0.
+    """
     np.savetxt(path, np.asarray(boxes, dtype=float).reshape(-1, 4) + _BOX_ORIGIN, fmt="%.3f", delimiter=",")
 
 
@@ -121,7 +128,14 @@ def mot_rows(table: Table, layout: Layout) -> np.ndarray:
 
 
 def write_mot(path: str | Path, rows: Iterable[Iterable[float]]) -> None:
-    """Write rows ``(frame, id, x, y, w, h, score)`` in the form that TrackEval reads."""
+    """Write the boxes of many targets, in the form that TrackEval reads.
+
+    Parameters
+    ----------
+    path : path
+    rows : iterable of (frame, id, x, y, w, h, score)
+        Frames and pixels count from 0.
+    """
     Path(path).write_text("".join(map(mot_line, rows)), encoding="utf-8")
 
 

@@ -30,8 +30,8 @@ _END_SLACK = 4
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _NETWORK_OPTIONS = {"rtsp_flags": "prefer_tcp", "reconnect": "1", "analyzeduration": "1000000"}
 _UNTRUSTED = (
-    "Its TLS certificate may be untrusted, or for another host. Name a certificate to trust in SSL_CERT_FILE, "
-    "or set SKAPPEAR_TLS_VERIFY=0 to accept any"
+    "Its TLS certificate may be untrusted, or for another host. Name a certificate to trust in "
+    "SSL_CERT_FILE, or set SKAPPEAR_TLS_VERIFY=0 to accept any"
 )
 # Cover art, previews, and the tiles of a photo.
 _NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.dependent

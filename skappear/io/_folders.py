@@ -18,7 +18,16 @@ FRAME_FOLDERS = ("img", "img1")
 
 
 def list_photos(folder: str | Path) -> list[Path]:
-    """Return every image of a folder, or of its ``img`` or ``img1``, with ``2.png`` before ``10.png``."""
+    """Return every image of a folder, or of its ``img`` or ``img1``, with ``2.png`` before ``10.png``.
+
+    Parameters
+    ----------
+    folder : path
+
+    Returns
+    -------
+    list of Path
+    """
     folder = Path(folder)
     for place in [*(folder / name for name in FRAME_FOLDERS), folder]:
         if place.is_dir() and (images := _files_in(place, IMAGE_SUFFIXES)):

@@ -45,6 +45,14 @@ class ResultsWriter:
         Whether the CSV ends with the column ``file``, for photos.
     is_refined : bool
         Whether occluded tracks are interpolations and not forecasts, so that MOTChallenge text holds them.
+
+    Examples
+    --------
+    >>> import io
+    >>> text, track = io.StringIO(), Track((4, 5, 6, 7), 0.0, "visible", 1.0, None, 1)
+    >>> ResultsWriter(text, "mot").write(0, 0.0, [track])
+    >>> print(text.getvalue(), end="")
+    1,1,5.00,6.00,6.00,7.00,1.0000,-1,-1,-1
     """
 
     def __init__(
@@ -67,7 +75,17 @@ class ResultsWriter:
             self._csv.writerow(_COLUMNS + ("label",) * labels + _NAME_COLUMNS * names + ("file",) * files)
 
     def write(self, number: int, time: float, results: Iterable[Result], path: Path | None = None) -> None:
-        """Write one frame's results: each a `Track`, or a pair of a `Track` and its `Identity`."""
+        """Write one frame's results.
+
+        Parameters
+        ----------
+        number : int
+        time : float
+            In seconds.
+        results : iterable of Track, or of (Track, Identity)
+        path : Path, optional
+            The frame's file, for the column ``file``.
+        """
         for track, identity in map(split_result, results):
             if self._format == "csv":
                 box = [f"{value:.2f}" for value in track.box]

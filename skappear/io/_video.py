@@ -81,7 +81,12 @@ class Video:
         return self._timestamps
 
     def stop_at(self, end: float) -> None:
-        """Read only up to `end` seconds from now on, as if `read_video` had been given that."""
+        """Read only up to `end` seconds from now on, as if `read_video` had been given that.
+
+        Parameters
+        ----------
+        end : float
+        """
         _check_span(self._start, end)
         self._end, self._has_all_timestamps = end, False
 
@@ -90,7 +95,13 @@ class Video:
         return (frame.image for frame in self.timed())
 
     def timed(self) -> Generator[TimedFrame, None, None]:
-        """Yield each frame with its number and time."""
+        """Yield each frame with its number and time.
+
+        Yields
+        ------
+        TimedFrame
+            Its `number`, `time` in seconds and `image`; for an image file, also its `path`.
+        """
         times: list[float] = []
         if not self.is_repeatable:
             self._timestamps = times
@@ -193,6 +204,20 @@ def read_video(
         if value is not None and not 0 < value < math.inf:
             raise ValueError(f"The {what} must be a positive number; got {value:g}.")
     return Video(_open(source, frame_rate, read_ahead, timeout), start, end, read_ahead)
+
+
+def read_photo(path: Location) -> np.ndarray:
+    """Read one image file, turned upright by its EXIF tag.
+
+    Parameters
+    ----------
+    path : path
+
+    Returns
+    -------
+    uint8 ndarray of shape (h, w, 3)
+    """
+    return next(iter(read_video([path], read_ahead=False)))
 
 
 def _check_span(start: float, end: float) -> None:

@@ -57,8 +57,11 @@ class VideoWriter:
 
     Examples
     --------
-    >>> video = read_video("clip.mp4", start=60)  # doctest: +SKIP
-    >>> with VideoWriter("negative.mp4", source=video) as writer:  # doctest: +SKIP
+    >>> from skappear import read_video
+    >>> with VideoWriter("clip.mp4") as writer:
+    ...     writer.write(np.zeros((48, 64), np.uint8))
+    >>> video = read_video("clip.mp4")
+    >>> with VideoWriter("negative.mp4", source=video) as writer:
     ...     for frame in video.timed():
     ...         writer.write(255 - frame.image, frame.time)
     """
@@ -102,7 +105,15 @@ class VideoWriter:
         self._count, self._origin, self._time, self._tick = 0, 0.0, 0.0, -1
 
     def write(self, frame: ArrayLike, time: float | None = None) -> None:
-        """Append a BGR or grey frame, shown at `time` seconds or else at the steady rate."""
+        """Append a frame.
+
+        Parameters
+        ----------
+        frame : image
+            BGR or grey.
+        time : float, optional
+            When it is shown, in seconds; by default frames follow at the steady rate.
+        """
         image = _with_even_sides(to_bgr(as_frame(frame)))
         if self._picture is None:
             self._set_up(*image.shape[:2])

@@ -2,11 +2,12 @@
 
 from ._incremental import IncrementalSubspace
 from ._online import OnlinePoseManifold
-from ._prior import FACE_PRIORS, PosePrior, face_prior, resolve_prior
+from ._prior import FACE_POSES, FACE_PRIORS, PosePrior, face_prior, resolve_prior
 from ._subspaces import Subspaces
 from ._synthesis import barycentric_weights, synthesize
 
 __all__ = [
+    "FACE_POSES",
     "FACE_PRIORS",
     "IncrementalSubspace",
     "OnlinePoseManifold",

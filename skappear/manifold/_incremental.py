@@ -47,6 +47,19 @@ class IncrementalSubspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
     n_components_, n_samples_seen_ : int
     subspaces_ : Subspaces
         The state that the other attributes are read from, spare components included.
+
+    References
+    ----------
+    K.-C. Lee and D. Kriegman, "Online Learning of Probabilistic Appearance Manifolds for Video-based
+    Recognition and Tracking", CVPR 2005, section 3.3.
+
+    Examples
+    --------
+    >>> subspace = IncrementalSubspace(n_components=1)
+    >>> for row in [0, 0], [3, 4], [6, 8]:
+    ...     _ = subspace.partial_fit([row])
+    >>> subspace.mean_, subspace.components_
+    (array([3., 4.]), array([[0.6, 0.8]]))
     """
 
     def __init__(self, n_components: int = 10, *, n_spare: int = 3, forgetting: float = 0.0) -> None:
@@ -55,7 +68,19 @@ class IncrementalSubspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         self.forgetting = forgetting
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Start afresh and learn the rows of `X` ``(n, d)`` in order. `y` is ignored."""
+        """Start afresh and learn rows in order.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n,), optional
+
+        Returns
+        -------
+        self
+        """
         check_subspace_parameters(self.n_components, self.n_spare, self.forgetting)
         with unchanged_on_error(self):
             rows = validate_rows(self, X, reset=True, dtype=np.float64)
@@ -69,7 +94,20 @@ class IncrementalSubspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
             return self._learn(rows, weights)
 
     def partial_fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn one or more further rows ``(n, d)``; a row of weight w counts as w equal rows."""
+        """Learn one or more further rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n,), optional
+            A row of weight w counts as w equal rows.
+
+        Returns
+        -------
+        self
+        """
         if not hasattr(self, "subspaces_"):
             return self.fit(X, y, sample_weight)
         rows = validate_rows(self, X, dtype=np.float64)
@@ -82,22 +120,60 @@ class IncrementalSubspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Return the rows' coordinates ``(n, n_components_)`` in the subspace."""
+        """Return the rows' coordinates in the subspace.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+
+        Returns
+        -------
+        ndarray of shape (n, n_components_)
+        """
         return (validate_rows(self, X, dtype=np.float64) - self.mean_) @ self.components_.T
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
-        """Return the points ``(n, d)`` of the subspace that have the coordinates `X`."""
+        """Return the points of the subspace that have these coordinates.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, n_components_)
+
+        Returns
+        -------
+        ndarray of shape (n, d)
+        """
         check_is_fitted(self)
         return check_array(X) @ self.components_ + self.mean_
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
-        """Return each row's log-likelihood (LK equation 4)."""
+        """Return each row's log-likelihood (LK equation 4).
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
         rows = validate_rows(self, X, dtype=np.float64)
         projection = self.subspaces_.project(rows, self.n_components_)
         return self.subspaces_.log_likelihood(*projection, self.subspaces_.noise(self.n_components_))[:, 0]
 
     def score(self, X: ArrayLike, y: object = None) -> float:
-        """Return the rows' mean log-likelihood."""
+        """Return the rows' mean log-likelihood.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        float
+        """
         return float(self.score_samples(X).mean())
 
     @property

@@ -145,10 +145,22 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         subject: ArrayLike | None = None,
         sequence: ArrayLike | None = None,
     ) -> Self:
-        """Start afresh and learn the rows ``(n, d)``, in time order: in a batch, or online from the prior.
+        """Start afresh and learn rows: in a batch, or online from the prior.
 
-        `y` gives each row's pose, in place of K-means or the estimate. `subject` gives its person, for the
-        exemplars that synthesis needs. No transition is counted where `subject` or `sequence` changes.
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            In time order.
+        y : array-like of shape (n,), optional
+            Each row's pose, in place of K-means or the estimate.
+        subject : array-like of shape (n,), optional
+            Each row's person, for the exemplars that synthesis needs.
+        sequence : array-like of shape (n,), optional
+            Each row's video. No transition is counted where it or `subject` changes.
+
+        Returns
+        -------
+        self
         """
         with unchanged_on_error(self):
             rows = validate_rows(self, X, reset=True)
@@ -169,10 +181,21 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         sequence: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Learn further rows ``(n, d)``, in time order (LK section 3.4).
+        """Learn further rows (LK section 3.4).
 
-        `y` gives poses from `poses_` in place of the estimates. The rows continue the last call's, except
-        where `sequence` changes.
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            In time order.
+        y : array-like of shape (n,), optional
+            Poses from `poses_`, in place of the estimates.
+        sequence : array-like of shape (n,), optional
+            Each row's video. The rows continue the last call's, except where this changes.
+        sample_weight : array-like of shape (n,), optional
+
+        Returns
+        -------
+        self
         """
         if not hasattr(self, "subspaces_"):
             with unchanged_on_error(self):
@@ -188,14 +211,33 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return self
 
     def predict(self, X: ArrayLike, *, sequence: ArrayLike | None = None) -> np.ndarray:
-        """Return each row's most probable pose, from `poses_`."""
+        """Return each row's most probable pose, from `poses_`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+        sequence : array-like of shape (n,), optional
+            An id for each row's video. With it, the earlier rows of a run of equal ids count too.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
         best = self.predict_proba(X, sequence=sequence).argmax(axis=1)
         return self.poses_[best]
 
     def predict_proba(self, X: ArrayLike, *, sequence: ArrayLike | None = None) -> np.ndarray:
-        """Return the poses' probabilities ``(n, m)``, for each row alone.
+        """Return the poses' probabilities (LK equation 3).
 
-        Given `sequence`, earlier rows of the same run count too, through the transitions (LK equation 3).
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+        sequence : array-like of shape (n,), optional
+            An id for each row's video. With it, the earlier rows of a run of equal ids count too.
+
+        Returns
+        -------
+        ndarray of shape (n, m)
         """
         scores = self.pose_log_likelihood(X)
         probabilities = softmax(scores, axis=1)
@@ -207,21 +249,60 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return probabilities
 
     def pose_log_likelihood(self, X: ArrayLike) -> np.ndarray:
-        """Return the log of LK equation 4 for each row and pose, ``(n, m)``."""
+        """Return the log of LK equation 4 for each row and pose.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+
+        Returns
+        -------
+        ndarray of shape (n, m)
+        """
         rows = self._rows(X)
         return self.subspaces_.log_likelihood(*self.subspaces_.project(rows, self.n_components_), self.noise_)
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
-        """Return each row's log-likelihood, with the open poses equally likely."""
+        """Return each row's log-likelihood, with the open poses equally likely.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
         scores = self.pose_log_likelihood(X)
         return logsumexp(scores, axis=1) - np.log(np.count_nonzero(self.subspaces_.counts))
 
     def score(self, X: ArrayLike, y: object = None) -> float:
-        """Return the rows' mean log-likelihood."""
+        """Return the rows' mean log-likelihood.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        float
+        """
         return float(self.score_samples(X).mean())
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Return each row's distances ``(n, m)`` to the poses' subspaces, the largest for any not open."""
+        """Return each row's distances to the poses' subspaces.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+
+        Returns
+        -------
+        ndarray of shape (n, m)
+            A pose that is not open gets the row's largest distance.
+        """
         rows = self._rows(X)
         distances = np.sqrt(self.subspaces_.project(rows, self.n_components_)[1])
         is_open = self.subspaces_.counts > 0
@@ -230,7 +311,16 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     def to_prior(self, recipe: str | None = None, citation: str = "") -> PosePrior:
         """Return the open poses and their exemplars as a prior.
 
-        `recipe` names the features; by default, it is what the columns' names or the prior declare.
+        Parameters
+        ----------
+        recipe : str, optional
+            The features' name; by default, what the columns' names or the prior declare.
+        citation : str, optional
+            Credit for the data.
+
+        Returns
+        -------
+        PosePrior
         """
         check_is_fitted(self)
         is_open = self.subspaces_.counts > 0
@@ -240,9 +330,18 @@ class OnlinePoseManifold(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         )
 
     def merge(self, other: "OnlinePoseManifold") -> Self:
-        """Add all that `other`, a manifold of the same object with the same parameters, has learned.
+        """Add all that another manifold has learned.
 
         Poses that a prior or labels have named are merged by name. Others join their nearest.
+
+        Parameters
+        ----------
+        other : OnlinePoseManifold
+            Of the same object, with the same parameters.
+
+        Returns
+        -------
+        self
         """
         both, m = Subspaces.concatenate([self.subspaces_, other.subspaces_]), len(self.poses_)
         transitions = block_diag(self.transition_counts_, other.transition_counts_)

@@ -13,6 +13,8 @@ from ..io import read_archive, refusing_damage, write_archive
 from ._subspaces import Subspaces
 
 FACE_PRIORS = Path(__file__).parent / "priors"
+# What a data set's pose numbers stand for.
+FACE_POSES = ("frontal", "left", "right", "up", "down")
 
 _HOW_TO_FIT = (
     "Use prior=None, or fit one on your own features: "
@@ -41,6 +43,17 @@ class PosePrior:
         The name of the `AppearanceFeatures` recipe that made the rows, if known.
     citation : str
         Credit for the data that it was fitted on.
+
+    References
+    ----------
+    K.-C. Lee and D. Kriegman, "Online Learning of Probabilistic Appearance Manifolds for Video-based
+    Recognition and Tracking", CVPR 2005, section 3.
+
+    Examples
+    --------
+    >>> prior = face_prior("pixels-1")
+    >>> prior.poses.tolist(), prior.n_features
+    (['down', 'frontal', 'left', 'right', 'up'], 361)
     """
 
     subspaces: Subspaces = field(repr=False)
@@ -67,7 +80,14 @@ class PosePrior:
         return self.subspaces.means.shape[1]
 
     def check_features(self, rows: np.ndarray, recipe: str | None = None) -> None:
-        """Refuse `rows` ``(n, d)``, made by `recipe` if that is known, unless they are the prior's kind."""
+        """Raise `ValueError` unless `rows` are the prior's kind.
+
+        Parameters
+        ----------
+        rows : ndarray of shape (n, d)
+        recipe : str, optional
+            What made them, if that is known.
+        """
         if rows.shape[1] != self.n_features or (recipe and self.recipe and recipe != self.recipe):
             raise ValueError(
                 f"The prior was fitted on {_describe(self.n_features, self.recipe)}, but meets "
@@ -82,13 +102,27 @@ class PosePrior:
             )
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        """Write the prior in the form in which the shipped ones are kept. For your own, see `save`."""
+        """Write the prior in the form in which the shipped ones are kept. For your own, see `save`.
+
+        Parameters
+        ----------
+        path : path
+        """
         arrays = {**vars(self.subspaces), "exemplars": self.exemplars, "poses": self.poses}
         write_archive(path, {"recipe": self.recipe, "citation": self.citation}, arrays)
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
-        """Return the prior that `write` left at `path`."""
+        """Return the prior that `write` left at `path`.
+
+        Parameters
+        ----------
+        path : path
+
+        Returns
+        -------
+        PosePrior
+        """
         header, arrays = read_archive(path)
         with refusing_damage(path):
             exemplars, poses = arrays.pop("exemplars"), arrays.pop("poses")
@@ -117,7 +151,16 @@ class PosePrior:
 
 @functools.cache
 def face_prior(recipe: str) -> PosePrior:
-    """Return the shipped face prior for the features that `recipe` makes."""
+    """Return the shipped face prior for the features that `recipe` makes.
+
+    Parameters
+    ----------
+    recipe : {"texture-1", "pixels-1"}
+
+    Returns
+    -------
+    PosePrior
+    """
     if recipe not in RECIPES:
         raise ValueError(f"Face priors are shipped for {sorted(RECIPES)}, not {recipe!r}. {_HOW_TO_FIT}")
     return PosePrior.read(FACE_PRIORS / f"{recipe}.npz")
@@ -126,9 +169,18 @@ def face_prior(recipe: str) -> PosePrior:
 def resolve_prior(
     prior: PosePrior | str | None, rows: np.ndarray, recipe: str | None = None
 ) -> PosePrior | None:
-    """Return what an estimator's `prior` parameter means for `rows` ``(n, d)``, if it suits them.
+    """Return what an estimator's `prior` parameter means, if it suits `rows`.
 
-    `recipe` is what the columns' names declare, if they have any.
+    Parameters
+    ----------
+    prior : PosePrior, "face" or None
+    rows : ndarray of shape (n, d)
+    recipe : str, optional
+        What the columns' names declare, if they have any.
+
+    Returns
+    -------
+    PosePrior or None
     """
     if prior is None:
         return None

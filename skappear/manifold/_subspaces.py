@@ -41,6 +41,17 @@ class Subspaces:
         The covariance's trace, discarded directions included.
     counts : (m,)
         P, the weight of the rows learned. A subspace with none is empty.
+
+    References
+    ----------
+    K.-C. Lee and D. Kriegman, "Online Learning of Probabilistic Appearance Manifolds for Video-based
+    Recognition and Tracking", CVPR 2005, section 3.3.
+
+    Examples
+    --------
+    >>> line = Subspaces.from_groups([np.array([[0.0, 0.0], [2.0, 0.0]])], k=1)
+    >>> line.distance(np.array([[5.0, 3.0]]), index=0, n_components=1)
+    9.0
     """
 
     means: np.ndarray
@@ -107,8 +118,14 @@ class Subspaces:
     def update(self, rows: np.ndarray, weights: np.ndarray, forgetting: float = 0.0) -> None:
         """Add one row to each subspace by Hall's update (LK equations 8-16), in place.
 
-        `rows` is ``(m, d)``, or ``(1, d)`` for the same row in all. A subspace whose entry in `weights`
-        ``(m,)`` is zero is left alone; the others first lose the share `forgetting` of their count.
+        Parameters
+        ----------
+        rows : ndarray of shape (m, d) or (1, d)
+            The latter adds the same row to all.
+        weights : ndarray of shape (m,)
+            A subspace whose weight is zero is left alone.
+        forgetting : float, default=0.0
+            The share of its count that each of the others loses first.
         """
         check_forgetting(forgetting)
         m, d = self.means.shape
@@ -132,9 +149,19 @@ class Subspaces:
             array[source] = 0
 
     def project(self, rows: np.ndarray, n_components: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the coordinates y ``(n, m, n_components)`` of `rows` ``(n, d)``, and d² ``(n, m)``.
+        """Project rows on the first `n_components` components of each subspace.
 
-        d² is the squared distance to the span of the first `n_components` components.
+        Parameters
+        ----------
+        rows : ndarray of shape (n, d)
+        n_components : int
+
+        Returns
+        -------
+        coordinates : ndarray of shape (n, m, n_components)
+            y of LK equation 4.
+        distances : ndarray of shape (n, m)
+            d², the squared distance to the span.
         """
         self._check_projection(rows, n_components)
         return project_rows(rows, self.means, self.components, n_components)
@@ -153,9 +180,19 @@ class Subspaces:
         return discarded_variances(self.variances, self.total_variances, n_components, d, floor)
 
     def log_likelihood(self, coordinates: np.ndarray, distances: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        """Return the log of LK equation 4, ``(n, m)``, from `project`'s results and ρ ``(m,)``.
+        """Return the log of LK equation 4.
 
-        An empty subspace gives minus infinity.
+        Parameters
+        ----------
+        coordinates, distances : ndarray
+            From `project`.
+        noise : ndarray of shape (m,)
+            ρ, from `noise`.
+
+        Returns
+        -------
+        ndarray of shape (n, m)
+            Minus infinity for an empty subspace.
         """
         return log_densities(coordinates, distances, self.variances, self.counts, noise, self.means.shape[1])
 

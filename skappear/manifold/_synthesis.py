@@ -37,9 +37,22 @@ def barycentric_weights(
 
 
 def synthesize(row: np.ndarray, pose: int, exemplars: np.ndarray, n_neighbors: int) -> np.ndarray:
-    """Return `row` ``(1, d)``, seen in `pose`, as it might look in every pose: ``(m, d)`` (LK equation 6).
+    """Return a row as it might look in every pose (LK equation 6).
 
-    `exemplars` ``(m, q, d)`` holds q people's mean rows in each pose. The result's row `pose` is `row`.
+    Parameters
+    ----------
+    row : ndarray of shape (1, d)
+    pose : int
+        The index of the pose in which it was seen.
+    exemplars : ndarray of shape (m, q, d)
+        q people's mean rows in each pose.
+    n_neighbors : int
+        How many people are blended.
+
+    Returns
+    -------
+    ndarray of shape (m, d)
+        Its row `pose` is `row`.
     """
     weights = barycentric_weights(row, exemplars[pose], n_neighbors)
     rows = (weights[0].astype(exemplars.dtype) @ exemplars).astype(row.dtype, copy=False)

@@ -83,6 +83,15 @@ def locate(name: str) -> Path | None:
 
     The folder that ``SKAPPEAR_MODELS`` names comes before the user's cache. A wrong file there raises a
     `ValueError`, while one in the cache counts as missing.
+
+    Parameters
+    ----------
+    name : str
+        A key of `WEIGHTS`.
+
+    Returns
+    -------
+    Path or None
     """
     weights = WEIGHTS[name]
     folder = os.environ.get("SKAPPEAR_MODELS")
@@ -98,6 +107,15 @@ def locate(name: str) -> Path | None:
 
 def fetch(name: str) -> Path:
     """Return the checked file of the weights `name`, downloading it to the user's cache if need be.
+
+    Parameters
+    ----------
+    name : str
+        A key of `WEIGHTS`.
+
+    Returns
+    -------
+    Path
 
     Raises
     ------

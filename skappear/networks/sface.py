@@ -17,18 +17,39 @@ _TEMPLATE = np.array(
 
 
 class SFace(OpenCVNetwork):
-    """It runs under ``cv2.dnn``, which is faster on this network than ONNX Runtime."""
+    """SFace under ``cv2.dnn``, which is faster on this network than ONNX Runtime."""
 
     def __init__(self) -> None:
         super().__init__("sface")
 
     def embed(self, face: np.ndarray) -> np.ndarray:
-        """Return the float32 embedding ``(128,)`` of a grey or BGR crop from `align`."""
+        """Return one face's embedding.
+
+        Parameters
+        ----------
+        face : image
+            A grey or BGR crop from `align`.
+
+        Returns
+        -------
+        float32 ndarray of shape (128,)
+        """
         return self(data=cv2.dnn.blobFromImage(to_bgr(face), size=(SIDE, SIDE), swapRB=True))[0][0].copy()
 
 
 def align(frame: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    """Return the 112x112 BGR crop that brings YuNet's `landmarks` ``(5, 2)`` nearest to their places."""
+    """Return the crop that brings a face's landmarks nearest to the places where SFace expects them.
+
+    Parameters
+    ----------
+    frame : image
+    landmarks : ndarray of shape (5, 2)
+        YuNet's: both eyes, the nose and the mouth's corners.
+
+    Returns
+    -------
+    uint8 ndarray of shape (112, 112, 3)
+    """
     points = landmarks @ [1, 1j] + (0.5 + 0.5j)
     offsets = points - points.mean()
     # The least-squares similarity is a multiplication by one complex number.

@@ -20,7 +20,19 @@ class YuNet(OnnxRuntimeNetwork):
         super().__init__("yunet")
 
     def detect(self, image: np.ndarray, threshold: float) -> np.ndarray:
-        """Return ``(n, 15)``, best first: box; x, y of both eyes, the nose and the mouth's corners; score."""
+        """Find the faces in an image.
+
+        Parameters
+        ----------
+        image : image
+        threshold : float
+            The least score.
+
+        Returns
+        -------
+        ndarray of shape (n, 15)
+            Best first: the box; x and y of both eyes, the nose and the mouth's corners; the score.
+        """
         height, width = image.shape[:2]
         padded = [side + -side % _STRIDES[-1] for side in (height, width)]
         blob = np.zeros((1, 3, *padded), np.float32)

@@ -45,6 +45,13 @@ class Calibration:
         The normal distribution that fits the upper tail of the scores between different people.
     gain : float
         Log odds for a unit of score.
+
+    Examples
+    --------
+    >>> from skappear.recognition import sface_calibration
+    >>> calibration = sface_calibration()
+    >>> calibration.threshold(n_people=10) < calibration.threshold(n_people=1000)
+    True
     """
 
     centre: np.ndarray = field(repr=False)
@@ -55,7 +62,19 @@ class Calibration:
     gain: float = 1.0
 
     def threshold(self, n_people: int, false_accept_rate: float | None = None) -> float:
-        """Return the score that at most this share of strangers reach against any of `n_people`."""
+        """Return the match score that a name needs.
+
+        Parameters
+        ----------
+        n_people : int
+            The gallery's size.
+        false_accept_rate : float, default=0.003
+            The most strangers, as a share, who may reach it against anyone in the gallery.
+
+        Returns
+        -------
+        float
+        """
         rate = false_accept_rate or DEFAULT_FALSE_ACCEPT_RATE
         return self._exceeded_by(rate / max(n_people, _SMALL_GALLERY))
 
@@ -70,15 +89,43 @@ class Calibration:
         return self._exceeded_by(_SURELY_SAME_FACE_RATE)
 
     def quality(self, rows: np.ndarray) -> np.ndarray:
-        """Return the quality of each picture, from 0 to 1, given its row."""
+        """Return the quality of each picture, from 0 to 1.
+
+        Parameters
+        ----------
+        rows : ndarray of shape (n, d)
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
         return np.minimum(np.vecdot(rows, rows) / self.full_length**2, 1)
 
     def directions(self, rows: np.ndarray) -> np.ndarray:
-        """Return `rows` ``(..., d)`` as unit offsets from the centre."""
+        """Return rows as unit offsets from the centre.
+
+        Parameters
+        ----------
+        rows : ndarray of shape (..., d)
+
+        Returns
+        -------
+        ndarray of shape (..., d)
+        """
         return _unit(_unit(rows) - self.centre)
 
     def compare(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """Return the match scores ``(n, k)`` between single `rows` ``(n, d)`` and `others` ``(k, d)``."""
+        """Return the match scores between single pictures.
+
+        Parameters
+        ----------
+        rows : ndarray of shape (n, d)
+        others : ndarray of shape (k, d)
+
+        Returns
+        -------
+        ndarray of shape (n, k)
+        """
         cosines = self.directions(rows) @ self.directions(others).T
         return cosines * np.maximum.outer(self.quality(rows), self.quality(others))
 

@@ -47,7 +47,7 @@ def check_search_passes_sequence() -> None:
 
 
 def _enclosing_pipelines(estimator: Any, method: str) -> Iterator[tuple[Pipeline, Any]]:
-    """Yield the pipelines whose `method` is calling that of `estimator`, inner first, with their arguments."""
+    """Yield the pipelines whose `method` calls that of `estimator`, inner first, with their arguments."""
     for frame, _ in traceback.walk_stack(inspect.currentframe()):
         pipeline = frame.f_locals.get("self") if frame.f_code.co_name == method else None
         if isinstance(pipeline, Pipeline) and pipeline[-1] is estimator:

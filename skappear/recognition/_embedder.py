@@ -41,18 +41,48 @@ class SFaceEmbedder(CropTransformer):
     """
 
     def fit(self, X: object = None, y: object = None) -> Self:
-        """Load the weights, downloading them if need be, and note their hash."""
+        """Load the weights, downloading them if need be, and note their hash.
+
+        Parameters
+        ----------
+        X, y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
         sface.SFace().load()
         self.sha256_ = WEIGHTS["sface"].sha256
         return self
 
     def transform(self, X: ArrayLike | Iterable[ArrayLike]) -> np.ndarray:
-        """Return float32 rows ``(n, 128)``."""
+        """Embed each face.
+
+        Parameters
+        ----------
+        X : stack or list of images
+            Grey or BGR, of any sizes.
+
+        Returns
+        -------
+        float32 ndarray of shape (n, 128)
+        """
         if getattr(self, "sha256_", WEIGHTS["sface"].sha256) != WEIGHTS["sface"].sha256:
             raise ValueError("These faces were learned with other weights of SFace; upgrade skappear.")
         network, size = sface.SFace(), (sface.SIDE, sface.SIDE)
         return np.array([network.embed(resized(crop, size)) for crop in self._crops(X)])
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
-        """Return a name for each column, such as ``sface-1_0``."""
+        """Return a name for each column, such as ``sface-1_0``.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of shape (128,)
+        """
         return column_names(SFACE, sface.N_FEATURES)

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 from .._validation import validate_per_row
 from ..features import AppearanceFeatures
 from ..geometry import as_frame
-from ..manifold import OnlinePoseManifold, PosePrior
+from ..manifold import FACE_POSES, OnlinePoseManifold, PosePrior
 from ._calibration import Calibration, normal_quantile
 
-_POSES = np.array(["frontal", "left", "right", "up", "down"])
+_POSES = np.array(FACE_POSES)
 _MIRRORED_POSES = _POSES[[0, 2, 1, 3, 4]]
 
 # This share of ordinary photos counts as less than full quality.
@@ -30,9 +30,22 @@ def fit_face_prior(
     subject: ArrayLike,
     citation: str = "",
 ) -> PosePrior:
-    """Return the prior of face `crops` and their mirror images.
+    """Return the prior of face crops and their mirror images.
 
-    `pose` is 0 to 4 for frontal, left, right, up and down; `subject` says whose face each crop shows.
+    Parameters
+    ----------
+    features : AppearanceFeatures
+    crops : images
+    pose : array-like of shape (n,)
+        0 to 4 for frontal, left, right, up and down.
+    subject : array-like of shape (n,)
+        Whose face each crop shows.
+    citation : str, optional
+        Credit for the data.
+
+    Returns
+    -------
+    PosePrior
     """
     images = [as_frame(crop) for crop in crops]
     rows = features.transform([*images, *(image[:, ::-1] for image in images)])

@@ -188,8 +188,17 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Learn further rows, of new or known names; each person's continue those of the last call.
 
-        The parameters are those of `fit`, and a weight for each row. `classes` is ignored, since no name
-        has to be declared beforehand, and so is `feature_names` after the first call.
+        Parameters
+        ----------
+        X, y, sequence, feature_names
+            As in `fit`. Only the first call's `feature_names` count.
+        classes : None
+            Ignored, since no name has to be declared beforehand.
+        sample_weight : array-like of shape (n,), optional
+
+        Returns
+        -------
+        self
         """
         if not hasattr(self, "views_"):
             return self._fit(X, y, sequence, feature_names, sample_weight)
@@ -197,12 +206,31 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
         return self._enrol(rows, _validate_names(y, len(rows)), sequence, sample_weight)
 
     def forget(self, name: object) -> Self:
-        """Remove a person, leaving the model as if it had never seen them."""
+        """Remove a person, leaving the model as if it had never seen them.
+
+        Parameters
+        ----------
+        name : label
+            One of `classes_`.
+
+        Returns
+        -------
+        self
+        """
         self._check_enrolled(name)
         return self._holding([{k: v for k, v in people.items() if k != name} for people in self._people()])
 
     def rename(self, name: object, new_name: object) -> Self:
-        """Give a person another name. If that is enrolled already, the two become one person."""
+        """Give a person another name. If that is enrolled already, the two become one person.
+
+        Parameters
+        ----------
+        name, new_name : label
+
+        Returns
+        -------
+        self
+        """
         self._check_enrolled(name)
         self._check_kind_of_name(new_name)
         everyone = self._people()
@@ -213,6 +241,10 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
 
     def match_scores(self, X: ArrayLike) -> np.ndarray:
         """Return how well each row, alone, matches each of `classes_`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
 
         Returns
         -------
@@ -229,19 +261,50 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
         return scores
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Return `match_scores`. For two people it is the second's lead ``(n,)``, as scikit-learn asks."""
+        """Return `match_scores`, in the shape that scikit-learn asks for.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+
+        Returns
+        -------
+        ndarray of shape (n, p) or (n,)
+            For two people, the second's lead.
+        """
         scores = self.match_scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def identify(self, X: ArrayLike) -> list[Identity]:
-        """Return the `Identity` of each row, alone: a name at `threshold_` or above, and else unknown."""
+        """Return the `Identity` of each row, alone: a name at `threshold_` or above, and else unknown.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+
+        Returns
+        -------
+        list of Identity
+        """
         rows = validate_rows(self, X, dtype=np.float32)
         if not len(self.classes_):
             return [NOBODY_ENROLLED] * len(rows)
         return [judge(self._matcher(), self.classes_, row) for row in rows]
 
     def predict(self, X: ArrayLike, *, sequence: ArrayLike | None = None) -> np.ndarray:
-        """Return each row's name: alone, or with the earlier rows of its run of equal `sequence` ids."""
+        """Return each row's name.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+        sequence : array-like of shape (n,), optional
+            An id for each row's video. With it, the earlier rows of a run of equal ids count too.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            From `classes_`, or `unknown_label` if that is set.
+        """
         if self.unknown_label is None:
             best = self.predict_proba(X, sequence=sequence).argmax(axis=1)
             return self.classes_[best]
@@ -251,7 +314,18 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
         return np.array(labels, object if is_mixed else None)[best]
 
     def predict_proba(self, X: ArrayLike, *, sequence: ArrayLike | None = None) -> np.ndarray:
-        """Return the probabilities ``(n, p)`` of `classes_`, given that each row is of one of them."""
+        """Return the probabilities of `classes_`, given that each row is of one of them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+        sequence : array-like of shape (n,), optional
+            An id for each row's video. With it, the earlier rows of a run of equal ids count too.
+
+        Returns
+        -------
+        ndarray of shape (n, p)
+        """
         return self._probabilities(X, sequence, open_set=False)
 
     def score(
@@ -262,13 +336,32 @@ class ManifoldRecognizer(ClassifierMixin, BaseEstimator):
         *,
         sequence: ArrayLike | None = None,
     ) -> float:
-        """Return the share of rows that `predict` names rightly."""
+        """Return the share of rows that `predict` names rightly.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+        y : array-like of shape (n,)
+            The true names.
+        sample_weight : array-like of shape (n,), optional
+        sequence : array-like of shape (n,), optional
+            An id for each row's video. With it, the earlier rows of a run of equal ids count too.
+
+        Returns
+        -------
+        float
+        """
         names = self.predict(X, sequence=sequence_in_pipeline(self) if sequence is None else sequence)
         is_right = names == validate_per_row(column_or_1d(y), len(names), "y")
         return float(np.average(is_right, weights=validate_weights(sample_weight, len(names))))
 
     def stream(self) -> IdentityStream:
-        """Return a stream whose ``update(x)`` gives the `Identity` in one video, rejecting strangers."""
+        """Return a stream whose ``update(x)`` gives the `Identity` in one video, rejecting strangers.
+
+        Returns
+        -------
+        IdentityStream
+        """
         check_is_fitted(self)
         return IdentityStream(self)
 

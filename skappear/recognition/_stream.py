@@ -23,6 +23,20 @@ class IdentityStream:
     """The evidence about one video's subject. Made by `ManifoldRecognizer.stream`.
 
     The recogniser may go on learning meanwhile. When its people change, the evidence starts afresh.
+
+    Parameters
+    ----------
+    recognizer : ManifoldRecognizer
+
+    Examples
+    --------
+    >>> from skappear import AppearanceFeatures, ManifoldRecognizer
+    >>> from skappear.datasets import make_faces
+    >>> faces = make_faces(n_people=2, n_frames=20, n_sessions=1)
+    >>> rows = AppearanceFeatures().transform(faces.images)
+    >>> stream = ManifoldRecognizer(prior="face").fit(rows, faces.subject).stream()
+    >>> [stream.update(row).label for row in rows[:10]][-1]
+    0
     """
 
     def __init__(self, recognizer: "ManifoldRecognizer") -> None:
@@ -33,7 +47,19 @@ class IdentityStream:
         self._time: float | None = None
 
     def update(self, x: ArrayLike, time: float | None = None) -> Identity:
-        """Return who is in the video, given the next frame's row and optionally its `time` in seconds."""
+        """Return who is in the video, given its next frame.
+
+        Parameters
+        ----------
+        x : array-like of shape (d,)
+            That frame's row.
+        time : float, optional
+            In seconds; by default frames follow at the recogniser's `frame_rate`.
+
+        Returns
+        -------
+        Identity
+        """
         rows = validate_rows(self.recognizer, _as_table(x), dtype=np.float32)
         if len(rows) != 1:
             raise ValueError(f"update takes one frame's row; got {len(rows)}. For many, see predict.")

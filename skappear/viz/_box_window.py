@@ -13,7 +13,16 @@ _COMMAND = [sys.executable, "-P", __file__]
 
 
 def ask_for_box(frame: np.ndarray) -> tuple[float, float, float, float]:
-    """Show a BGR `frame`, and return the box ``(x, y, w, h)`` that the viewer draws on it."""
+    """Show a frame, and return the box that the viewer draws on it.
+
+    Parameters
+    ----------
+    frame : uint8 ndarray of shape (h, w, 3)
+
+    Returns
+    -------
+    (x, y, w, h)
+    """
     scale = min(1, *np.divide(_LARGEST_SIZE, frame.shape[1::-1]).tolist())
     picture = cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     window = subprocess.run(_COMMAND, input=pickle.dumps(picture), capture_output=True)

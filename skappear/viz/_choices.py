@@ -19,7 +19,17 @@ _WHITE = (255, 255, 255)
 
 
 def draw_choices(frame: np.ndarray, boxes: Sequence[Box]) -> np.ndarray:
-    """Return a copy of a BGR `frame` with a grid, and `boxes` numbered from 1."""
+    """Return a copy of a frame with a grid, and boxes numbered from 1.
+
+    Parameters
+    ----------
+    frame : uint8 ndarray of shape (h, w, 3)
+    boxes : sequence of (x, y, w, h)
+
+    Returns
+    -------
+    uint8 ndarray of shape (h, w, 3)
+    """
     height, width = frame.shape[:2]
     step = next(step for step in _GRID_STEPS if max(width, height) <= _MOST_GRID_LINES * step)
     grid = frame.copy()

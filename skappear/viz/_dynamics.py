@@ -16,9 +16,25 @@ _SEEN, _FORECAST, _TRUE = "tab:blue", "tab:orange", "0.25"
 
 
 class GaitManifoldDisplay:
-    """The path of the codes ``(n, l)`` on their first two or three axes, and where it should lead.
+    """The path of a gait's codes on their first two or three axes, and where it should lead.
 
-    After `plot`, `ax_` and `figure_` hold what was drawn.
+    Parameters
+    ----------
+    codes : ndarray of shape (n, l)
+    times : ndarray of shape (n,)
+    forecast : ndarray of shape (m, l)
+
+    Attributes
+    ----------
+    ax_, figure_
+        What `plot` drew on.
+
+    Examples
+    --------
+    >>> from skappear import DynamicAppearanceModel
+    >>> frames = np.sin(0.4 * np.arange(45)[:, None] + np.arange(30)).reshape(45, 5, 6)
+    >>> model = DynamicAppearanceModel().fit(frames[:37])
+    >>> GaitManifoldDisplay.from_estimator(model).figure_.savefig("manifold.png")
     """
 
     def __init__(self, codes: np.ndarray, times: np.ndarray, forecast: np.ndarray) -> None:
@@ -28,13 +44,33 @@ class GaitManifoldDisplay:
     def from_estimator(
         cls, model: DynamicAppearanceModel, n_steps: int = 38, *, ax: Axes | None = None
     ) -> Self:
-        """Plot a fitted model's codes, and its forecast of the next `n_steps`."""
+        """Plot a fitted model's codes and their forecast.
+
+        Parameters
+        ----------
+        model : DynamicAppearanceModel
+        n_steps : int, default=38
+        ax : Axes, optional
+
+        Returns
+        -------
+        GaitManifoldDisplay
+        """
         # Between frames too, so that the forecast is a curve.
         ahead = model.times_[-1] - model.times_[0] + np.arange(0, n_steps, 0.25)
         return cls(model.codes_, model.times_, model.dynamics_.predict(ahead)).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
-        """Draw on `ax`, or on a new figure."""
+        """Draw on `ax`, or on a new figure.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+
+        Returns
+        -------
+        self
+        """
         if self.codes.shape[1] < 2:
             raise ValueError("A manifold of one dimension has no path to draw; use ForecastDisplay.")
         if ax is None:
@@ -43,7 +79,8 @@ class GaitManifoldDisplay:
         axes = "xyz" if ax.name == "3d" else "xy"
         codes = self.codes.T[: len(axes)]
         ax.plot(*codes, color=_SEEN, linewidth=0.8, label="seen")
-        ax.plot(*self.forecast.T[: len(axes)], color=_FORECAST, label="forecast")
+        if len(self.forecast):
+            ax.plot(*self.forecast.T[: len(axes)], color=_FORECAST, label="forecast")
         points = ax.scatter(*codes, c=self.times)  # type: ignore[misc]
         ax.figure.colorbar(points, ax=ax, label="frame", shrink=0.7, pad=0.1)
         ax.set(**{f"{axis}label": f"code {i}" for i, axis in enumerate(axes)})
@@ -55,8 +92,26 @@ class GaitManifoldDisplay:
 class ForecastDisplay:
     """Each coordinate's samples, its forecast and the worst-case bounds, with what really followed.
 
-    `samples` ``(T, k)`` begin at time `start`; the rest, ``(n, k)``, follow them. After `plot`, `axes_` and
-    `figure_` hold what was drawn.
+    Parameters
+    ----------
+    samples : ndarray of shape (T, k)
+    forecast : ndarray of shape (n, k)
+    bounds : (lower, upper)
+        Each like `forecast`.
+    following : ndarray of shape (n, k), optional
+    start : int, default=0
+        The time of the first sample.
+
+    Attributes
+    ----------
+    axes_, figure_
+        What `plot` drew on.
+
+    Examples
+    --------
+    >>> series = np.sin(0.35 * np.arange(50))
+    >>> model = CFDynamicsIdentifier().fit(series[:37])
+    >>> ForecastDisplay.from_estimator(model, 13, following=series[37:]).figure_.savefig("forecast.png")
     """
 
     def __init__(
@@ -80,7 +135,23 @@ class ForecastDisplay:
         inputs: ArrayLike | None = None,
         axes: Sequence[Axes] | None = None,
     ) -> Self:
-        """Plot a fitted model's forecast. `following` are the true next samples, or crops."""
+        """Plot a fitted model's forecast.
+
+        Parameters
+        ----------
+        model : CFDynamicsIdentifier or DynamicAppearanceModel
+        n_steps : int, default=38
+        following : array-like, optional
+            The true next samples, or crops.
+        inputs : array-like, optional
+            For a driven system, those that follow the last sample.
+        axes : sequence of Axes, optional
+            One for each coordinate.
+
+        Returns
+        -------
+        ForecastDisplay
+        """
         start = 0
         if isinstance(model, DynamicAppearanceModel):
             following = None if following is None else model.transform(following)
@@ -94,7 +165,16 @@ class ForecastDisplay:
         return cls(samples, forecast, (lower, upper), truth, start).plot(axes)
 
     def plot(self, axes: Sequence[Axes] | None = None) -> Self:
-        """Draw on one of `axes` for each coordinate, or on a new figure."""
+        """Draw on one of `axes` for each coordinate, or on a new figure.
+
+        Parameters
+        ----------
+        axes : sequence of Axes, optional
+
+        Returns
+        -------
+        self
+        """
         length, width = self.samples.shape
         if axes is None:
             figure = plt.figure(figsize=(8, 1 + 1.7 * width), layout="constrained")
@@ -108,6 +188,11 @@ class ForecastDisplay:
             if self.following is not None:
                 ax.plot(future[: len(self.following)], self.following[:, k], ".", color=_TRUE, label="true")
             ax.set_ylabel(f"coordinate {k}")
+            # Worst-case bounds can be so wide that the curves would look flat.
+            values = np.concatenate([line.get_ydata() for line in ax.lines])
+            low, high = np.nanmin(values), np.nanmax(values)
+            if margin := (high - low) / 2:
+                ax.set_ylim(np.clip(ax.get_ylim(), low - margin, high + margin).tolist())
         axes[-1].set_xlabel("sample")
         axes[0].legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False)
         self.axes_, self.figure_ = axes, cast(Figure, axes[0].figure)
@@ -115,9 +200,25 @@ class ForecastDisplay:
 
 
 class ForecastFramesDisplay:
-    """Forecast images, grey or BGR, under the true ones.
+    """Forecast images under the true ones.
 
-    After `plot`, `axes_` ``(2, n)`` and `figure_` hold what was drawn.
+    Parameters
+    ----------
+    true, forecast : ndarray of shape (n, h, w) or (n, h, w, 3)
+    times : ndarray of shape (n,)
+
+    Attributes
+    ----------
+    axes_ : ndarray of shape (2, n)
+    figure_ : Figure
+
+    Examples
+    --------
+    >>> from skappear import DynamicAppearanceModel
+    >>> frames = np.sin(0.4 * np.arange(45)[:, None] + np.arange(30)).reshape(45, 5, 6)
+    >>> model = DynamicAppearanceModel().fit(frames[:37])
+    >>> ForecastFramesDisplay.from_estimator(model, frames[37:], n_shown=4).axes_.shape
+    (2, 4)
     """
 
     def __init__(self, true: np.ndarray, forecast: np.ndarray, times: np.ndarray) -> None:
@@ -132,14 +233,36 @@ class ForecastFramesDisplay:
         n_shown: int = 10,
         figure: Figure | None = None,
     ) -> Self:
-        """Plot `n_shown` of the crops `following` the model's last, evenly spaced, and their forecasts."""
+        """Plot evenly spaced crops and a fitted model's forecasts of them.
+
+        Parameters
+        ----------
+        model : DynamicAppearanceModel
+        following : array-like
+            The crops after the model's last.
+        n_shown : int, default=10
+        figure : Figure, optional
+
+        Returns
+        -------
+        ForecastFramesDisplay
+        """
         crops = np.asarray(following)
         shown = np.arange(0, len(crops), max(len(crops) // n_shown, 1))[:n_shown]
         times = model.times_[-1] + 1 + shown
         return cls(crops[shown], model.predict(times), times).plot(figure)
 
     def plot(self, figure: Figure | None = None) -> Self:
-        """Draw on `figure`, or on a new one."""
+        """Draw on `figure`, or on a new one.
+
+        Parameters
+        ----------
+        figure : Figure, optional
+
+        Returns
+        -------
+        self
+        """
         if self.true.ndim < 3 or self.true.shape != self.forecast.shape:
             raise ValueError(
                 f"Two like stacks of images are needed; got {self.true.shape}, {self.forecast.shape}."

@@ -17,7 +17,16 @@ _CAST_COLUMNS = 8
 
 
 def draw_gallery(faces: "FaceIdentifier") -> np.ndarray:
-    """Return a BGR image with a row for each person: their mean crop in each pose, and its frame count."""
+    """Return a BGR image with a row for each person: their mean crop in each pose, and its frame count.
+
+    Parameters
+    ----------
+    faces : FaceIdentifier
+
+    Returns
+    -------
+    uint8 ndarray of shape (h, w, 3)
+    """
     if not faces.names:
         raise ValueError("Nobody is enrolled, so there is nothing to draw.")
     n_poses, height, width = faces.people_[faces.names[0]].images.shape
@@ -40,7 +49,19 @@ def draw_gallery(faces: "FaceIdentifier") -> np.ndarray:
 
 
 def draw_cast(cast: "list[CastMember]") -> np.ndarray:
-    """Return a BGR image with each person's portrait, and their name below it."""
+    """Return a BGR image with each person's portrait, and their name below it.
+
+    Parameters
+    ----------
+    cast : list of CastMember
+        From `skappear.identify.find_cast`.
+
+    Returns
+    -------
+    uint8 ndarray of shape (h, w, 3)
+    """
+    if not cast:
+        raise ValueError("The cast is empty, so there is nothing to draw.")
     cards = []
     for member in cast:
         height, width = member.portrait.shape[:2]

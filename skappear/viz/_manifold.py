@@ -18,8 +18,23 @@ _MOST_ANNOTATED = 8
 class PoseManifoldDisplay:
     """Each pose's mean and leading components as pictures, beside the transitions between poses.
 
-    `means` is ``(m, h, w)``, `components` ``(m, k, h, w)``, `transitions` ``(m, m)`` and `poses` ``(m,)``.
-    After `plot`, `image_axes_` ``(m, k + 1)``, `transition_ax_` and `figure_` hold what was drawn.
+    Parameters
+    ----------
+    means : ndarray of shape (m, h, w)
+    components : ndarray of shape (m, k, h, w)
+    transitions : ndarray of shape (m, m)
+    poses : ndarray of shape (m,)
+
+    Attributes
+    ----------
+    image_axes_ : ndarray of shape (m, k + 1)
+    transition_ax_, figure_
+
+    Examples
+    --------
+    >>> manifold = OnlinePoseManifold(n_poses=2).fit(np.random.default_rng(0).normal(size=(40, 16)))
+    >>> PoseManifoldDisplay.from_estimator(manifold).image_axes_.shape
+    (2, 4)
     """
 
     def __init__(
@@ -36,10 +51,19 @@ class PoseManifoldDisplay:
         image_shape: tuple[int, int] | None = None,
         figure: Figure | None = None,
     ) -> Self:
-        """Plot a fitted manifold's open poses.
+        """Plot a fitted manifold's open poses. Only pixel features look like the object.
 
-        Rows are drawn as images of `image_shape` ``(h, w)``, by default as nearly square as their length
-        allows. Only pixel features, such as ``pixels-1``, look like the object.
+        Parameters
+        ----------
+        manifold : OnlinePoseManifold
+        n_components : int, default=3
+        image_shape : (h, w), optional
+            How a row is drawn; by default as nearly square as its length allows.
+        figure : Figure, optional
+
+        Returns
+        -------
+        PoseManifoldDisplay
         """
         check_is_fitted(manifold)
         is_open = manifold.subspaces_.counts > 0
@@ -57,7 +81,16 @@ class PoseManifoldDisplay:
         ).plot(figure)
 
     def plot(self, figure: Figure | None = None) -> Self:
-        """Draw on an empty `figure`, or on a new one."""
+        """Draw on an empty `figure`, or on a new one.
+
+        Parameters
+        ----------
+        figure : Figure, optional
+
+        Returns
+        -------
+        self
+        """
         m, k = self.components.shape[:2]
         self.figure_ = figure or plt.figure(figsize=(1.1 * k + 6, max(1.1 * m, 3.5)), layout="constrained")
         cells = self.figure_.add_gridspec(1, 2, width_ratios=(k + 1, 3.5))

@@ -47,6 +47,12 @@ class Overlay:
         How many seconds of each track's past to show.
     classes : bool
         Whether a label has its track's class.
+
+    Examples
+    --------
+    >>> track = Track((10, 20, 30, 60), 0.0, "visible", 0.9, None, 1)
+    >>> Overlay().draw(np.zeros((120, 160), np.uint8), [track], time=0.0).shape
+    (120, 160, 3)
     """
 
     def __init__(self, trail: float = 2.0, classes: bool = True) -> None:
@@ -55,7 +61,19 @@ class Overlay:
         self._places: dict[int, int] = {}
 
     def draw(self, frame: np.ndarray, results: Iterable[Result], time: float) -> np.ndarray:
-        """Return a BGR copy of `frame` with `results`: tracks, or pairs of a track and its identity."""
+        """Return a copy of a frame with its results drawn on it.
+
+        Parameters
+        ----------
+        frame : image
+        results : iterable of Track, or of (Track, Identity)
+        time : float
+            In seconds.
+
+        Returns
+        -------
+        uint8 ndarray of shape (h, w, 3)
+        """
         image = to_bgr(as_frame(frame)).copy()
         pairs = [split_result(result) for result in results]
         self._trails = {track.id: self._trails.get(track.id, deque()) for track, _ in pairs}
@@ -106,7 +124,16 @@ class Overlay:
 
 
 def draw_label(image: np.ndarray, text: str, corner: Iterable[float], colour: Colour) -> None:
-    """Write `text` on a tab of `colour` that stands on the point `corner`, moved to fit in the image."""
+    """Write `text` on a tab of `colour` that stands on the point `corner`, moved to fit in the image.
+
+    Parameters
+    ----------
+    image : uint8 ndarray of shape (h, w, 3)
+        It is changed in place.
+    text : str
+    corner : (x, y)
+    colour : (b, g, r)
+    """
     tab = _tab(text, _letter_size(image), colour)
     _paste(image, tab, _place(image, tab, corner))
 

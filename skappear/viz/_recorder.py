@@ -97,6 +97,18 @@ class Recorder:
         In how many frames each name, ``"unknown"`` and ``"undecided"`` have been reported.
     stays : list of Stay
         Once the block has ended, if there is a timeline, a summary or a zone.
+
+    Examples
+    --------
+    >>> from skappear import Track, read_video
+    >>> with VideoWriter("clip.mp4") as writer:
+    ...     writer.write(np.zeros((48, 64, 3), np.uint8))
+    >>> video = read_video("clip.mp4")
+    >>> with Recorder(video, output="tracks.csv") as recorder:
+    ...     for frame in video.timed():
+    ...         recorder.add(frame, [Track((5, 5, 10, 20), 0.0, "visible", 0.9, None, 1)])
+    >>> recorder.n_frames, recorder.n_tracks
+    (1, 1)
     """
 
     def __init__(
@@ -208,7 +220,14 @@ class Recorder:
         self._files.__exit__(kind, error, traceback)
 
     def add(self, frame: TimedFrame, results: Iterable[Result]) -> None:
-        """Record a frame of ``video.timed()`` and its tracks, or pairs of a track and its identity."""
+        """Record one frame's results.
+
+        Parameters
+        ----------
+        frame : TimedFrame
+            From ``video.timed()``.
+        results : iterable of Track, or of (Track, Identity)
+        """
         results, shape = list(results), frame.image.shape[:2]
         if self.n_frames == 0:
             self._check_places(shape)
@@ -224,7 +243,13 @@ class Recorder:
                 self._window.show(self._draw(frame, self._in_region(results, shape)))
 
     def finish(self, frames: Iterable[TimedFrame] | None = None) -> None:
-        """Write what has been held back, as the end of the block does. A second pass reads `frames`."""
+        """Write what has been held back, as the end of the block does.
+
+        Parameters
+        ----------
+        frames : iterable of TimedFrame, optional
+            For the second pass; by default the video is read again.
+        """
         tracks, self._unrefined, self._window = Tracks.collect(self._unrefined or []), None, None
         has_second_pass, last = len(tracks) and self._has_pictures, max(self._pending, default=0)
         tracks = tracks.refine()

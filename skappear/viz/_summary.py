@@ -64,7 +64,13 @@ class TrackSummary:
         self._start = self._end = 0.0
 
     def add(self, frame: TimedFrame, results: Iterable[Result]) -> None:
-        """Take in one frame's results."""
+        """Take in one frame's results.
+
+        Parameters
+        ----------
+        frame : TimedFrame
+        results : iterable of Track, or of (Track, Identity)
+        """
         if self._background is None:
             self._background = to_bgr(frame.image)[..., ::-1].copy()
             self._start = frame.time
@@ -78,7 +84,12 @@ class TrackSummary:
                     sighting.name = str(identity.label)
 
     def plot_paths(self, ax: "Axes") -> None:
-        """Draw every path over the first frame, with its id where it ends."""
+        """Draw every path over the first frame, with its id where it ends.
+
+        Parameters
+        ----------
+        ax : Axes
+        """
         from matplotlib.collections import LineCollection
 
         sightings = list(self.sightings.values())
@@ -106,7 +117,19 @@ class TrackSummary:
     ) -> str:
         """Return one self-contained page: the plot of paths, and a row with a thumbnail for each track.
 
-        It also shows any `stays`, which lie in `zone` if there is one, and the `crossings` of `counter`.
+        Parameters
+        ----------
+        title : str, default="Tracks"
+        stays : sequence of Stay, optional
+        crossings : sequence of Crossing, optional
+        counter : LineCounter, optional
+            The line that was crossed.
+        zone : Zone, optional
+            Where the stays lie.
+
+        Returns
+        -------
+        str
         """
         import jinja2
         from matplotlib.figure import Figure
