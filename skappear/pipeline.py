@@ -9,7 +9,7 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
@@ -80,8 +80,8 @@ class StreamingPipeline(Pipeline):
     def partial_fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Pass `X` through the transformers, and have the last step learn from it with `params`.
 
-        A scaler learns too. A transformer with no `partial_fit` is fitted on the first call's `X`, if it
-        needs to be, and then stays as it is.
+        A scaler learns too, even within a union or a pipeline. A transformer with no `partial_fit` is fitted
+        on the first call's `X`, if it needs to be, and then stays as it is.
 
         Parameters
         ----------
@@ -107,7 +107,7 @@ class StreamingPipeline(Pipeline):
         try:
             for step in self._transformers():
                 if id(step) in before:
-                    getattr(step, "partial_fit", step.fit)(X, y)
+                    _teach(step, X, y)
                 X = step.transform(X)
             self.steps[-1][1].partial_fit(X, y, **params)
         except BaseException:
@@ -201,31 +201,42 @@ def make_streaming_pipeline(*steps: BaseEstimator) -> StreamingPipeline:
 
 
 def _will_learn(step: Any, X: Any) -> bool:
-    """Whether `step` is to learn from `X` in a stream. Refuse it if it cannot do so safely."""
+    """Whether `step` or a part of it is to learn from `X` in a stream. Refuse any that cannot, safely."""
     if isinstance(step, FrozenEstimator):
         return False
+    if isinstance(step, Pipeline | FeatureUnion):
+        return sum(_will_learn(part, X) for part in _parts(step)) > 0
     if hasattr(step, "partial_fit") and isinstance(step, OneToOneFeatureMixin):
         return True
-    is_ready = _is_ready(step)
-    if hasattr(step, "partial_fit") or not (is_ready or len(X) > 1):
-        problem = (
-            "would change its columns as it learns"
-            if hasattr(step, "partial_fit")
-            else "would be fitted on one row"
-        )
-        raise ValueError(
-            f"In a stream, {type(step).__name__} {problem}. Fit it beforehand on varied rows, and wrap it in "
-            "sklearn.frozen.FrozenEstimator."
-        )
-    return not is_ready
-
-
-def _is_ready(transformer: Any) -> bool:
-    # A union or a pipeline is as ready as its members, whether or not it has been through `fit`.
-    if members := getattr(transformer, "steps", None) or getattr(transformer, "transformer_list", None):
-        return all(_is_ready(member) for _, member in members if not isinstance(member, str | None))
+    parameters = step.get_params().values() if isinstance(step, BaseEstimator) else ()
+    if any(hasattr(each, "partial_fit") for each in (step, *parameters)):
+        raise _refusal(step, "would change its columns as it learns")
     try:
-        check_is_fitted(transformer)
+        check_is_fitted(step)
     except NotFittedError:
-        return False
-    return True
+        if len(X) < 2:
+            raise _refusal(step, "would be fitted on one row") from None
+        return True
+    return False
+
+
+def _teach(step: Any, X: Any, y: Any) -> None:
+    if not isinstance(step, Pipeline | FeatureUnion):
+        getattr(step, "partial_fit", step.fit)(X, y)
+        return
+    for part in _parts(step):
+        if _will_learn(part, X):
+            _teach(part, X, y)
+        X = part.transform(X) if isinstance(step, Pipeline) else X
+
+
+def _parts(step: Pipeline | FeatureUnion) -> list[Any]:
+    named = step.steps if isinstance(step, Pipeline) else step.transformer_list
+    return [part for _, part in named if not isinstance(part, str | None)]
+
+
+def _refusal(step: Any, problem: str) -> ValueError:
+    return ValueError(
+        f"In a stream, {type(step).__name__} {problem}. Fit it beforehand on varied rows, and wrap it in "
+        "sklearn.frozen.FrozenEstimator."
+    )

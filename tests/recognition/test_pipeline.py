@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import sklearn
 from numpy.testing import assert_allclose
+from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA, IncrementalPCA
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline, make_union
@@ -46,6 +47,19 @@ def test_a_scaler_learns_from_every_call():
     for row in rows:
         pipeline.partial_fit(row[None], ["ada"])
     assert_allclose(pipeline[0].var_, rows.var(axis=0))
+
+
+def test_steps_within_a_union_or_a_pipeline_learn_or_are_refused():
+    rows, scaler = np.random.default_rng(0).normal(size=(20, 6)), StandardScaler()
+    union = make_union(make_pipeline(FunctionTransformer(np.abs), scaler), "passthrough")
+    pipeline = make_streaming_pipeline(union, ManifoldRecognizer())
+    for row in rows:
+        pipeline.partial_fit(row[None], ["ada"])
+    assert_allclose(scaler.var_, np.abs(rows).var(axis=0))
+    inner = IncrementalPCA(2)
+    for step in make_union(inner), make_pipeline(inner), make_column_transformer((inner, [0, 1, 2])):
+        with pytest.raises(ValueError, match="FrozenEstimator"):
+            make_streaming_pipeline(step, ManifoldRecognizer()).partial_fit(rows, [0] * 20)
 
 
 def test_a_step_that_cannot_follow_a_stream_is_refused_until_frozen():
