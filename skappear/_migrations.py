@@ -31,15 +31,17 @@ def _no_embedder(state: State) -> State:
 
 def _frozen_steps(state: State) -> State:
     """Version 1 left every fitted step as it was, which a pipeline must now be told."""
+    *steps, last = state["steps"]
+    return state | {"steps": [*_frozen(steps), last]} if hasattr(last[1], "n_features_in_") else state
+
+
+def _frozen(steps: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
     from sklearn.frozen import FrozenEstimator
 
-    *steps, last = state["steps"]
-    is_fitted = hasattr(last[1], "n_features_in_")
-    frozen = [
-        (name, FrozenEstimator(step) if is_fitted and hasattr(step, "partial_fit") else step)
-        for name, step in steps
-    ]
-    return state | {"steps": [*frozen, last]}
+    for _, step in steps:
+        for members in {"steps", "transformer_list"} & set(getattr(step, "__dict__", ())):
+            setattr(step, members, _frozen(getattr(step, members)))
+    return [(name, FrozenEstimator(step) if hasattr(step, "partial_fit") else step) for name, step in steps]
 
 
 # By the first version that has the new state, and the class.

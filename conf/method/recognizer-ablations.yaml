@@ -5,11 +5,11 @@ recognizer-batch:
   _target_: skappear.eval.methods.manifold_recognizer
   prior: face
   learning: batch
-recognizer-no-synthesis:
+recognizer-own-frames:
   _target_: skappear.eval.methods.manifold_recognizer
   prior: face
   strategy: own-frames
-recognizer-nearest-exemplar:
+recognizer-nearest-pose:
   _target_: skappear.eval.methods.manifold_recognizer
   prior: face
   strategy: nearest

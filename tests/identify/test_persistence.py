@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.decomposition import PCA
+from sklearn.frozen import FrozenEstimator
 from sklearn.manifold import Isomap
 from sklearn.pipeline import make_pipeline, make_union
 
@@ -40,6 +41,10 @@ def prior():
     return OnlinePoseManifold(2, 3).fit(ROWS, subject=FACES.subject).to_prior()
 
 
+def frozen_subspace():
+    return FrozenEstimator(IncrementalSubspace().fit(AppearanceFeatures().transform(FACES.images)))
+
+
 def forecast(model):
     return model.forecast(5)
 
@@ -66,7 +71,7 @@ CASES = {
     "union": (
         lambda: make_streaming_pipeline(
             make_union(
-                AppearanceFeatures("pixels-1"), make_pipeline(AppearanceFeatures(), IncrementalSubspace())
+                AppearanceFeatures("pixels-1"), make_pipeline(AppearanceFeatures(), frozen_subspace())
             ),
             ManifoldRecognizer(),
         ),
