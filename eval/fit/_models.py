@@ -34,7 +34,7 @@ _SIGNS = {
         "distance misfit remoteness rise tentative departed",
         "uncertainty hidden absence inside established",
     ),
-    "carry": _signs("similarity history score inside", "missed missed_for hidden cover"),
+    "carry": _signs("similarity history score inside", "missed missed_for"),
     "follow": _signs(f"{_LOOKS} youth", f"{_DOUBTS} remoteness rival"),
     "return": _signs(
         f"{_LOOKS} absence age heading mean_match mean_manifold mean_movement mean_verified mean_gait",

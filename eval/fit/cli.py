@@ -18,9 +18,9 @@ from ._one_target import ONE_STEPS, one_target_plan
 # On a user's footage, the shipped weights give this share of each answer, which keeps a few clips from
 # undoing what many taught.
 _PRIOR = 0.5
-# See `fit_association`. A search gains overlap by calling hidden targets visible, and four crowds are too few
-# for one, so the shipped settings are the starting ones unless it is asked for.
-_ROUNDS = {"one": "gr", "many": "grr"}
+# See `fit_association`. For one target a search gains overlap by calling hidden targets visible, so those
+# settings are the starting ones unless it is asked for.
+_ROUNDS = {"one": "gr", "many": "grrs"}
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 Jobs = Annotated[int, typer.Option(metavar="N", help="Worker processes; -1 is one for each core.")]

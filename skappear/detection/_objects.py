@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
 from .._validation import check_choice
-from ..geometry import as_box, as_frame
+from ..geometry import as_box, as_frame, iou
 from ..networks import OnnxRuntimeNetwork, OpenCVNetwork, yolox
 from ._detections import Detections
 
@@ -28,6 +28,8 @@ class ObjectDetector(BaseEstimator):
         The least score reported. It is low, since weak detections keep a track going.
     max_overlap : float
         A box is dropped if its intersection over union with a better one of its class is above this.
+    vote : bool
+        Average each box with those that it displaces, by their scores, which steadies it.
     size : int
         The network sees about ``size * size`` pixels, and its time grows with that area.
     square : bool
@@ -54,6 +56,7 @@ class ObjectDetector(BaseEstimator):
         threshold: float = 0.1,
         *,
         max_overlap: float = 0.45,
+        vote: bool = False,
         size: int = 416,
         square: bool = False,
         runtime: str = "onnxruntime",
@@ -61,6 +64,7 @@ class ObjectDetector(BaseEstimator):
         self.classes = classes
         self.threshold = threshold
         self.max_overlap = max_overlap
+        self.vote = vote
         self.size = size
         self.square = square
         self.runtime = runtime
@@ -95,6 +99,10 @@ class ObjectDetector(BaseEstimator):
         boxes, scores, labels = yolox.decode(network(images=planes)[0], planes.shape, classes, self.threshold)
         best = cv2.dnn.NMSBoxesBatched(boxes.tolist(), scores.tolist(), labels.tolist(), 0, self.max_overlap)
         kept = np.asarray(best).astype(np.intp)
+        if self.vote:
+            is_same = (iou(boxes[kept, None], boxes) >= self.max_overlap) & (labels[kept, None] == labels)
+            is_same[np.arange(len(kept)), kept] = True
+            boxes[kept] = (is_same * scores) @ boxes / (is_same @ scores)[:, None]
         starts = np.maximum(boxes[kept, :2] * pixel, 0)
         sizes = np.minimum((boxes[kept, :2] + boxes[kept, 2:]) * pixel, image.shape[1::-1]) - starts
         names = np.array([yolox.CLASSES[label] for label in labels[kept]], dtype=np.object_)
@@ -107,6 +115,11 @@ class ObjectDetector(BaseEstimator):
         for name in ("threshold", "max_overlap"):
             check_scalar(getattr(self, name), name, Real, min_val=0, max_val=1, include_boundaries="right")
         return yolox.RUNTIMES[self.runtime]("yolox"), _class_numbers(self.classes)
+
+
+def people_detector() -> ObjectDetector:
+    """Return what ``detector="people"`` means. People overlap more than most things do."""
+    return ObjectDetector(max_overlap=0.6, vote=True)
 
 
 def _class_numbers(classes: str | Iterable[str] | None) -> np.ndarray:

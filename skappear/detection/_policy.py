@@ -12,13 +12,13 @@ from ..networks import MissingWeightsError, MissingWeightsWarning
 from ._blobs import MotionDetector
 from ._detections import Detections, as_detections
 from ._faces import FaceDetector
-from ._objects import ObjectDetector
+from ._objects import ObjectDetector, people_detector
 from ._support import PEOPLE_AND_MOVERS, ForegroundSupport, Odds, is_unexplained
 
 Detector = Callable[[np.ndarray], Any]
 # The least time between a network's runs: in doubt or at new movement, under a moving camera, and under a
-# still one. These set the cost of a frame.
-_DOUBT_SECONDS, _MOVING_SECONDS, _STILL_SECONDS = 0.05, 0.09, 0.13
+# still one. These set the cost of a frame. The foreground is found only at the first of these rates.
+_DOUBT_SECONDS, _MOVING_SECONDS, _STILL_SECONDS = 0.06, 0.11, 0.13
 
 
 class View(Protocol):
@@ -50,13 +50,13 @@ class DetectionPolicy:
         odds: tuple[float, float],
     ) -> None:
         self.detector, self.box_format, self.odds = _resolve(detector), box_format, Odds(*odds)
-        self.every, self._finds_people = every or 1, False
+        self.every, self._finds_people, self._on_demand = every or 1, False, False
         if isinstance(self.detector, ObjectDetector):
-            self.every = every or 0
+            self.every, self._on_demand = every or max(round(_DOUBT_SECONDS * frame_rate), 1), not every
             self._finds_people = np.ravel(np.array(self.detector.classes)).tolist() == ["person"]
             if self._finds_people:
                 self.detector = copy.copy(self.detector).set_params(classes=PEOPLE_AND_MOVERS)
-        self._motion_rate = frame_rate / (every or 1)
+        self._motion_rate = frame_rate / self.every
         self._last_run: float
         self._begin_shot()
 
@@ -67,18 +67,17 @@ class DetectionPolicy:
         """
         if view.cut:
             self._begin_shot()
-        if self.detector is None or (self.every and index % self.every):
+        if self.detector is None or (index % self.every and not (self._on_demand and view.cut)):
             return None
         if isinstance(self.detector, str):
             return as_detections(self._motion(view.image, view.is_still))
-        if self.every and not self._finds_people:
+        if not self._on_demand and not self._finds_people:
             return as_detections(self.detector(view.image), self.box_format, view.image.shape)
         blobs = self._motion(view.image, view.is_still)
-        if in_doubt or is_unexplained(blobs, known).any():
-            wait = _DOUBT_SECONDS
-        else:
-            wait = _MOVING_SECONDS if self._motion.mask is None else _STILL_SECONDS
-        if not self.every and view.time - self._last_run < wait:
+        is_due = view.time - self._last_run >= (
+            _MOVING_SECONDS if self._motion.mask is None else _STILL_SECONDS
+        )
+        if self._on_demand and not (is_due or in_doubt or is_unexplained(blobs, known).any()):
             return None
         found: Detections = self.detector(view.image)
         self._last_run = view.time
@@ -103,7 +102,7 @@ def _resolve(detector: str | Detector | None) -> str | Detector | None:
             f'detector must be "people", "faces", "motion", a function of a frame, or None; got {detector!r}.'
         )
     try:
-        return ObjectDetector().load()
+        return people_detector().load()
     except MissingWeightsError as error:
         warnings.warn(f"{error} Finding people by their motion.", MissingWeightsWarning, stacklevel=1)
         return "motion"

@@ -45,12 +45,23 @@ class Judge:
         candidates: Sequence[Candidate],
         origins: Sequence[np.ndarray] = (),
     ) -> dict[Candidate, Tracklet]:
-        """Return the tracklet of each candidate that has one, maximising the sum of their log odds.
+        """Return the tracklet of each candidate that has one. The arguments are those of `margins`."""
+        pairs = best_pairs(self.margins(scene, tracklets, candidates, origins))
+        return {candidates[column]: tracklets[row] for row, column in pairs}
+
+    def margins(
+        self,
+        scene: Scene,
+        tracklets: Sequence[Tracklet],
+        candidates: Sequence[Candidate],
+        origins: Sequence[np.ndarray] = (),
+    ) -> np.ndarray:
+        """Return by how much each pair's log odds exceed the threshold, or 0, with a row for each tracklet.
 
         Candidates that are themselves tracklets come with the `origins` at which they first appeared.
         """
         if not tracklets or not candidates:
-            return {}
+            return np.zeros((len(tracklets), len(candidates)))
         own, other = (np.array([each.state for each in side]) for side in (tracklets, candidates))
         other[:, -1] = established = bool(origins)
         x, y = (np.array(origins) if established else other).T[:2]
@@ -68,11 +79,17 @@ class Judge:
         odds = np.zeros(near.shape)
         odds[near] = np.maximum(self.log_odds("detection", cues, pairs) - least, 0)
         # One detection is too little to bring back someone who has gone, though the fit learns from the pair.
-        odds *= established | ~gone
-        from scipy.optimize import linear_sum_assignment
+        return odds * (established | ~gone)
 
-        best = zip(*(side.tolist() for side in linear_sum_assignment(odds, maximize=True)), strict=True)
-        return {candidates[column]: tracklets[row] for row, column in best if odds[row, column] > 0}
+
+def best_pairs(margins: np.ndarray) -> list[tuple[int, int]]:
+    """Return the rows and columns of the matching with the greatest sum of positive `margins`."""
+    if not margins.any():
+        return []
+    from scipy.optimize import linear_sum_assignment
+
+    best = zip(*(side.tolist() for side in linear_sum_assignment(margins, maximize=True)), strict=True)
+    return [pair for pair in best if margins[pair] > 0]
 
 
 def cues_of(

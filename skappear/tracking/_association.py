@@ -45,7 +45,7 @@ class Settings:
     detection_odds, carry_odds : at which an ordinary tracklet takes a detection, and its pixels carry it.
     centre_seconds, size_seconds : in which those found by pixels drift by an unsteady detection's error.
     reunion_odds : at which a newcomer gets a hidden tracklet's id.
-    weak_power : how much less a detection counts for scoring below its tracklet's usual.
+    speed_drift : the standard error that a second adds to a Kalman filter's velocity, in target sizes.
     growth_gain : the growth a second that a surprise in height adds.
     aspect_pull : the most that an unsteady width is moved towards a standing person's, in logs.
     hidden_cover : the share behind others from which even a detected tracklet is hidden.
@@ -84,7 +84,7 @@ class Settings:
     centre_seconds: float = 0.9
     size_seconds: float = 2.0
     reunion_odds: float = -1.5
-    weak_power: float = 3.0
+    speed_drift: float = 0.4
     growth_gain: float = 0.5
     aspect_pull: float = 0.35
     hidden_cover: float = 0.9

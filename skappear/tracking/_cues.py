@@ -57,8 +57,7 @@ class Carry(NamedTuple):
     missed, missed_for : whether the detector's last run missed it, and the log of one plus the seconds.
     history : the log of the seconds for which it has been detected.
     score : its recent detections' mean score.
-    hidden : whether it was hidden in the last frame.
-    cover, inside : the shares of it that are behind other tracklets, and in the frame.
+    inside : the share of it that is in the frame.
     """
 
     similarity: float
@@ -66,8 +65,6 @@ class Carry(NamedTuple):
     missed_for: float
     history: float
     score: float
-    hidden: float
-    cover: float
     inside: float
 
 

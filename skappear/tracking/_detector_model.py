@@ -7,7 +7,7 @@ import numpy as np
 from ..detection import Detections
 from ..geometry import box_to_window, intersection
 from ._parts import Candidate, Scene, Setup
-from .colour import signature_and_offset
+from .colour import colour_signature
 
 # A standing person's width over their height.
 _PERSON_ASPECT = 0.39
@@ -26,7 +26,7 @@ class DetectorModel:
     """Learns how often the detector runs and how steady its boxes are, and corrects unsteady ones.
 
     Swinging limbs and neighbours stretch most detectors' boxes round people. Those are pulled towards
-    a standing person's shape and centred on the colours that stand out. Steady boxes are left alone.
+    a standing person's shape. Steady boxes are left alone.
 
     Attributes
     ----------
@@ -47,7 +47,8 @@ class DetectorModel:
 
     def read(self, scene: Scene, detections: Detections) -> list[Candidate]:
         """Return one run's detections that lie in the frame, the most confident first."""
-        width = 0 if detections.embeddings is None else detections.embeddings.shape[1]
+        vectors = detections.embeddings
+        width = 0 if vectors is None else vectors.shape[1]
         if len(detections):
             if self.width not in (None, width):
                 now, before = (
@@ -63,21 +64,14 @@ class DetectorModel:
         candidates = []
         for index, (*box, score) in zip(order.tolist(), np.asarray(detections)[order].tolist(), strict=True):
             label = None if detections.labels is None else detections.labels[index]
-            window, pull = (
-                box_to_window(box),
-                self.distrust * (self._finds_people and label in (None, 0, "person")),
-            )
-            misfit = math.log(_PERSON_ASPECT * box[3] / box[2])
-            # A narrow box at the frame's side is cut off, and the rest of the person is beyond it.
-            side = ((box[0] + 1.1 * box[2] > scene.image.shape[1]) - (box[0] < 0.1 * box[2])) * (misfit > 0)
-            window[2] *= math.exp(pull * (misfit if side else self._most * math.tanh(misfit / self._most)))
-            window[0] += side * (window[2] - box[2]) / 2
-            signature, offset = signature_and_offset(scene.image, window)
-            window[0] += pull * offset
-            if detections.embeddings is not None:
-                signature = detections.embeddings[index] / (
-                    np.linalg.norm(detections.embeddings[index]) + 1e-12
-                )
+            window = box_to_window(box)
+            if self._finds_people and label in (None, 0, "person"):
+                misfit = math.log(_PERSON_ASPECT * box[3] / box[2])
+                window[2] *= math.exp(self.distrust * self._most * math.tanh(misfit / self._most))
+            if vectors is None:
+                signature = colour_signature(scene.image, window)
+            else:
+                signature = vectors[index] / (np.linalg.norm(vectors[index]) + 1e-12)
             candidates.append(Candidate(window, signature, min(max(score, 1e-6), 1.0), index, label, box[2]))
         return candidates
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..geometry import intersection, iou
 from ..results import Track
-from ._assignment import Judge, to_confidence
+from ._assignment import Judge, best_pairs, to_confidence
 from ._configurations import CONFIGURATIONS, ordinary_parts
 from ._cues import Carry
 from ._detector_model import DetectorModel, to_boxes
@@ -106,15 +106,17 @@ class Engine:
 
     def _assign(self, scene: Scene, detections: list[Candidate]) -> list[Candidate]:
         """Give detections to tracklets, and return the rest."""
-        owners = self.judge.assign(scene, self.tracklets, detections)
+        margins = self.judge.margins(scene, self.tracklets, detections)
+        # A detection that suits two tracklets often spans both people, so it corrects each of them less.
+        claims = np.expm1(np.minimum(margins, 100))
+        owners = {detections[column]: (row, column) for row, column in best_pairs(margins)}
         total = sum(candidate.signature for candidate in owners)
-        for candidate, tracklet in owners.items():
+        for candidate, (row, column) in owners.items():
+            tracklet, share = self.tracklets[row], claims[row, column] / claims[:, column].sum()
             if len(owners) > 1:
-                tracklet.compare(
-                    float(tracklet.signature @ (total - candidate.signature)) / (len(owners) - 1)
-                )
+                tracklet.compare((total - candidate.signature) / (len(owners) - 1))
             self.detector.learn(tracklet.candidate, candidate)
-            tracklet.take(scene, candidate, self.detector.distrust)
+            tracklet.take(scene, candidate, self.detector.distrust, share)
         for tracklet in self.tracklets:
             tracklet.sought_at = scene.time
         return [each for each in detections if each not in owners and each.score >= self.min_score]
@@ -130,7 +132,7 @@ class Engine:
         covers = dict(zip(self.tracklets, covered_shares(scene, self.tracklets, in_front), strict=True))
         pairs = [(each, each.match) for each in self.tracklets if each.match and not each.is_detected]
         if pairs:
-            cues = np.array([_carry_cues(scene, each, match, covers[each]) for each, match in pairs])
+            cues = np.array([_carry_cues(scene, each, match) for each, match in pairs])
             margins = self.judge.log_odds("carry", cues, pairs) - self.settings.carry_odds
             for (tracklet, match), margin in zip(pairs, margins.tolist(), strict=True):
                 tracklet.match = Match(match.window, to_confidence(margin))
@@ -223,7 +225,7 @@ class Engine:
             self.tracklets = [tracklet, *(each for each in self.tracklets if each.evidence)]
 
 
-def _carry_cues(scene: Scene, tracklet: Tracklet, match: Match, cover: float) -> Carry:
+def _carry_cues(scene: Scene, tracklet: Tracklet, match: Match) -> Carry:
     missed_for = max(tracklet.sought_at - tracklet.detected_at, 0) if tracklet.evidence else 0
     return Carry(
         similarity=match.confidence,
@@ -231,7 +233,5 @@ def _carry_cues(scene: Scene, tracklet: Tracklet, match: Match, cover: float) ->
         missed_for=np.log1p(4 * missed_for),
         history=np.log(min(tracklet.detected_at - tracklet.born + 0.1, 3)) if tracklet.evidence else 0.0,
         score=tracklet.mean_score if tracklet.evidence else 0.8,
-        hidden=float(tracklet.status != "visible"),
-        cover=cover,
         inside=tracklet.share_in_frame(scene, match.window),
     )

@@ -11,11 +11,9 @@ from ._parts import Setup
 
 # The forecast's standard error, in target sizes: at once, and for each second ahead.
 _SPREAD_NOW, _SPREAD_A_SECOND = 0.15, 0.7
-# Standard errors in target sizes, the root of the box's area: of a measured centre, of a new target's
-# velocity a second, and of the velocity's drift over one second.
-_CENTRE_NOISE = 0.05
-_FIRST_SPEED = 1.2
-_SPEED_DRIFT = 0.4
+# Standard errors in target sizes, the root of the box's area: of a measured centre, and of a new target's
+# velocity a second.
+_CENTRE_NOISE, _FIRST_SPEED = 0.05, 1.2
 # A sighting this many standard errors from its forecast may be a turn, in which velocity drifts faster.
 _TURN_SPREADS, _TURN_DRIFT = 2.0, 2.0
 # A hidden target's velocity fades with this time constant, since people stop and turn.
@@ -62,7 +60,7 @@ class KalmanMotion(BaseEstimator):
     def start(self, time: float, window: np.ndarray, setup: Setup) -> None:
         self._time, self._window, self._velocity = time, window.copy(), np.zeros(2)
         self._covariance = (_CENTRE_NOISE**2, 0.0, _FIRST_SPEED**2)
-        self._growth, self._growth_gain = 0.0, setup.association.settings.growth_gain
+        self._growth, self._settings = 0.0, setup.association.settings
 
     def predict(self, time: float) -> tuple[np.ndarray, float]:
         ahead = time - self._time
@@ -80,7 +78,7 @@ class KalmanMotion(BaseEstimator):
         if surprise @ surprise > (_TURN_SPREADS * spread) ** 2:
             speed += _TURN_DRIFT**2 * (time - self._time)
         self._growth *= math.exp((self._time - time) / _COAST_SECONDS)
-        self._growth += self._growth_gain * math.log(window[3] / forecast[3])
+        self._growth += self._settings.growth_gain * math.log(window[3] / forecast[3])
         total = place + _CENTRE_NOISE**2
         self._time, self._window = time, window.copy()
         self._window[:2] = expected + place / total * surprise
@@ -94,7 +92,7 @@ class KalmanMotion(BaseEstimator):
     def _covariance_after(self, seconds: float) -> tuple[float, float, float]:
         """Return the variance of place, its covariance with speed, and the variance of speed."""
         place, shared, speed = self._covariance
-        drift = _SPEED_DRIFT**2 * seconds
+        drift = self._settings.speed_drift**2 * seconds
         return (
             place + seconds * (2 * shared + seconds * (speed + drift / 3)),
             shared + seconds * (speed + drift / 2),

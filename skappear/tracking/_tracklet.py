@@ -15,6 +15,8 @@ VISIBLE_CONFIDENCE = 0.5
 _FIRST_SIMILARITIES = (0.45, 0.8)
 # The time constant of the signature and of those similarities.
 _SIGNATURE_SECONDS = 8.0
+# A box within this share of the frame from its edge is truncated.
+_EDGE = 0.01
 
 
 class Tracklet:
@@ -41,6 +43,7 @@ class Tracklet:
         self.born = self.last_seen = self.detected_at = self.sought_at = self._remembered_at = scene.time
         self.signature, self.n_detections, self.n_views = candidate.signature, 1, 1.0
         self.to_others, self.to_own = _FIRST_SIMILARITIES
+        self._extent = candidate.window[2:4]
         self.early_boxes: deque[Box] = deque(maxlen=math.ceil(setup.frame_rate))
         self.restart(parts, scene)
 
@@ -107,32 +110,31 @@ class Tracklet:
         self.prediction = Prediction(window, spread, ahead * self._is_behind, velocity)
         self.match, self.is_detected, self._is_behind = None, False, True
 
-    def take(self, scene: Scene, candidate: Candidate, distrust: float) -> None:
-        """Blend in a candidate. Pixels follow more steadily, but only detections stop them drifting.
+    def take(self, scene: Scene, candidate: Candidate, distrust: float, share: float = 1.0) -> None:
+        """Blend in a candidate, of which this `share` is its own and the rest a neighbour's.
 
-        The gains are a Kalman filter's on a random walk. Boxes of a steady size can still jump about, and
-        pixels that are far from a steady box have slipped.
+        Pixels follow more steadily, but only detections stop them drifting. The gains are a Kalman filter's
+        on a random walk. Steady sizes can still jump about, and pixels far from a steady box have slipped.
         """
         settings, window = self.setup.association.settings, candidate.window
         self.n_detections += 1
         gap = max(scene.time - self.detected_at, 1e-3)
-        # A weak detection is often part of a body, or two.
-        gap *= (candidate.score / self.mean_score) ** settings.weak_power if self.evidence else 1
         centre, size = (
             max(math.sqrt(gap / (gap + seconds)), 1 / self.n_detections)
             for seconds in (settings.centre_seconds * max(distrust, 0.4), settings.size_seconds * distrust)
         )
-        is_cut_off = abs(2 * window[1] - len(scene.image)) + window[3] > 0.98 * len(scene.image)
-        if is_cut_off and not self.id and self.evidence and window[3] > 1.25 * self.prediction.window[3]:
-            # A newcomer over the top or bottom edge grows faster than any smoothing allows.
-            centre = size = 1.0
+        is_cut = np.zeros(2, bool)
+        if self.evidence:
+            window, is_cut = _untruncated(window, self._extent, scene.image.shape)
+        self._extent = window[2:4]
         if self.match is None or math.dist(self.match.window[:2], window[:2]) > (0.1 + distrust) * window[2]:
             before, centre = self.prediction.window, 1.0
         else:
             before = self.match.window
-        self.match = Match(
-            before + (window - before) * (centre, centre, size, size, 1), _confidence(candidate)
-        )
+        gains = share * np.array([centre, centre, size, size, 1])
+        # The target is at least as large as its part in the frame, however fast that grows.
+        gains[:4][np.tile(is_cut & (window[2:4] > before[2:4]), 2)] = 1
+        self.match = Match(before + (window - before) * gains, _confidence(candidate))
         self.candidate, self.is_detected, self.detected_at = candidate, True, scene.time
         self.evidence += candidate.score
         self.mean_score += size * (candidate.score - self.mean_score)
@@ -171,9 +173,9 @@ class Tracklet:
         self.to_own += rate * (float(signature @ self.signature) - self.to_own)
         self.signature = _unit(self.signature + rate * (signature - self.signature))
 
-    def compare(self, similarity: float) -> None:
-        """Note the similarity of its signature to other targets' in a frame."""
-        self.to_others += (similarity - self.to_others) / min(self.n_detections + 5, 100)
+    def compare(self, others: np.ndarray) -> None:
+        """Note the similarity of its signature to the mean of the `others` in a frame."""
+        self.to_others += (float(self.signature @ others) - self.to_others) / min(self.n_detections + 5, 100)
 
     def absorb(self, earlier: "Tracklet") -> None:
         """Take over the identity of an `earlier` tracklet of the same target."""
@@ -184,6 +186,20 @@ class Tracklet:
     def share_in_frame(self, scene: Scene, window: np.ndarray) -> float:
         x, y, w, h, _ = window.tolist()
         return share_in_frame(x, y, w, h, float(scene.image.shape[1]), float(scene.image.shape[0]))
+
+
+def _untruncated(
+    window: np.ndarray, extent: np.ndarray, shape: tuple[int, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Extend a window past the frame's edges that cut it, up to the sides `extent`; say which axes are cut."""
+    window, is_cut = window.copy(), np.zeros(2, bool)
+    for axis, limit in enumerate(shape[1::-1]):
+        centre, half = window[axis] / limit, window[axis + 2] / limit / 2
+        before, after = int(centre - half < _EDGE), int(centre + half > 1 - _EDGE)
+        is_cut[axis], missing = before or after, max(extent[axis] - window[axis + 2], 0) * (before != after)
+        window[axis] += (after - before) * missing / 2
+        window[axis + 2] += missing
+    return window, is_cut
 
 
 def _unit(vector: np.ndarray) -> np.ndarray:

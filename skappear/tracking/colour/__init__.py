@@ -1,5 +1,5 @@
 """A cheap localiser for the ordinary tracklets: a colour template, slid round the forecast."""
 
-from ._appearance import ColourAppearance, ColourSearch, colour_signature, signature_and_offset
+from ._appearance import ColourAppearance, ColourSearch, colour_signature
 
-__all__ = ["ColourAppearance", "ColourSearch", "colour_signature", "signature_and_offset"]
+__all__ = ["ColourAppearance", "ColourSearch", "colour_signature"]

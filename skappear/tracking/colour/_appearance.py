@@ -26,19 +26,11 @@ _HALF_VISIBLE = 0.62
 _SEARCH_REACH, _MIN_MARGIN = 2.5, 4
 # The log-likelihood of a perfect match over a window with nothing in common.
 _LIKELIHOOD_RANGE = 25.0
-_COLUMN_CENTRES = (np.arange(_COLUMNS) + 0.5) / _COLUMNS - 0.5
 
 
 def colour_signature(image: np.ndarray, window: np.ndarray) -> np.ndarray:
     """Return a unit vector for `window`. The dot product of two is near 0.8 for one person, 0.5 for two."""
     return describe(_patch(image, window, _FLANK, 0), _FLANK)[0]
-
-
-def signature_and_offset(image: np.ndarray, window: np.ndarray) -> tuple[np.ndarray, float]:
-    """Return `colour_signature`, and how many pixels right of centre the colours that stand out lie."""
-    signature, weights = describe(_patch(image, window, _FLANK, 0), _FLANK)
-    profile = weights.sum(axis=0)
-    return signature, float(window[2] * (profile @ _COLUMN_CENTRES) / profile.sum())
 
 
 class ColourAppearance(BaseEstimator):
