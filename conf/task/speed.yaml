@@ -13,5 +13,6 @@ task:
     cf-80: [clarabel-80, scs-80]
     tracker-4k: [tracker-vga]
     people-5: [people-50]
+    people-50: [people-200]
     enrolled-10: [lbph-10]
     enrolled-1000: [lbph-10]

@@ -54,6 +54,15 @@ def test_each_object_is_found_once_in_the_frames_pixels(street, square):
     np.testing.assert_allclose(found.scores, 0.82 * np.array([255, 200, 150]) / 255, rtol=1e-5)
 
 
+def test_a_vote_averages_the_boxes_of_one_object_by_their_scores(street, monkeypatch):
+    boxes = np.array([(10.0, 10, 40, 100), (16, 10, 40, 100), (12, 10, 40, 100), (200, 10, 40, 100)])
+    found = boxes, np.array([0.8, 0.4, 0.3, 0.2]), np.array([0, 0, 16, 0])
+    monkeypatch.setattr(yolox, "decode", lambda *_: found)
+    plain, voted = (ObjectDetector(None, vote=vote)(street[:416, :416]) for vote in (False, True))
+    assert plain.boxes[:, 0].tolist() == [10, 12, 200]
+    assert voted.boxes[:, 0] == pytest.approx([12, 12, 200])
+
+
 def test_classes_and_threshold_choose(street):
     assert list(ObjectDetector()(street).labels) == ["person"]
     assert list(ObjectDetector("dog")(street).labels) == ["dog"]

@@ -62,6 +62,18 @@ def test_new_movement_calls_the_detector_early():
     assert follow(StandIn(), [draw()] * arrival + [draw(100)] * 9)[1][2] == arrival < quiet[2]
 
 
+def test_a_cut_calls_the_detector_at_once():
+    room = cv2.resize(np.random.default_rng(1).integers(0, 256, (24, 32, 3), np.uint8), (320, 240))
+    tracker = MultiTargetTracker(detector=(detector := StandIn()), frame_rate=50)
+    for frame in [draw()] * 19 + [room] * 10:
+        before = len(detector.calls)
+        tracker.update(frame)
+        if tracker.scene_.cut:
+            break
+    assert tracker.scene_.cut
+    assert len(detector.calls) == before + 1
+
+
 def test_a_lost_track_calls_the_detector_early():
     steady = follow(StandIn(), [draw(100, pan=3 * step) for step in range(40)])[1]
     gone = steady[5] + 1

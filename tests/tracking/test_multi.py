@@ -214,6 +214,39 @@ def test_size_keeps_growing_between_detections():
     assert heights[54] > 1.01 * heights[50]
 
 
+def unsteady_tracker():
+    """Return a tracker that has learned to smooth its detector's boxes."""
+    tracker = MultiTargetTracker("object")
+    for step in range(30):
+        tracker.update(YARD, [(20, 100, 20 + 8 * (step % 2), 20, 1)])
+    return tracker
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("is_far", [False, True])
+def test_a_box_cut_by_any_edge_grows_with_its_target_and_does_not_shrink(axis, is_far):
+    tracker, limit, sides = unsteady_tracker(), YARD.shape[1 - axis], []
+    for shown in [*range(20, 61, 4), *range(60, 30, -2), *[30] * 40]:
+        box, frame = [150, 150, 40, 40], YARD.copy()
+        box[axis], box[axis + 2] = (limit - shown) * is_far, shown
+        cv2.rectangle(frame, box, RED, -1)
+        sides.append(tracker.update(frame, [box])[-1].box[axis + 2])
+    assert sides[10] == pytest.approx(60, abs=1)
+    assert 55 < sides[-1] < 75
+
+
+def test_a_detection_that_spans_two_people_pulls_neither_as_far_as_one_alone():
+    def pull(xs):
+        tracker = MultiTargetTracker("object")
+        frame, detections = draw(*((x, RED) for x in xs))
+        for _ in range(20):
+            tracker.update(frame, detections[:, :4])
+        [track] = [t for t in tracker.update(frame, [(100, 90, 44, 60)]) if t.detection == 0]
+        return track.box[2] - 24
+
+    assert 0 < pull([100, 120]) < 0.8 * pull([100])
+
+
 def test_an_id_keeps_its_class_and_each_track_knows_its_detection():
     tracker, (frame, rows) = MultiTargetTracker("object"), draw((50, RED), (200, BLUE))
     tracker.update(frame, Detections(rows[:, :4], np.ones(2), np.array(["car", "dog"])))
