@@ -45,7 +45,7 @@ class Settings:
     detection_odds, carry_odds : at which an ordinary tracklet takes a detection, and its pixels carry it.
     centre_seconds, size_seconds : in which those found by pixels drift by an unsteady detection's error.
     reunion_odds : at which a newcomer gets a hidden tracklet's id.
-    speed_drift : the standard error that a second adds to a Kalman filter's velocity, in target sizes.
+    speed_drift : the standard error that a second adds to a detected target's velocity, in target sizes.
     growth_gain : the growth a second that a surprise in height adds.
     aspect_pull : the most that an unsteady width is moved towards a standing person's, in logs.
     hidden_cover : the share behind others from which even a detected tracklet is hidden.

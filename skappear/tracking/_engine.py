@@ -1,5 +1,6 @@
 """The one tracking loop: predict, localise, propose, assign, update; start, re-identify and end tracklets."""
 
+from dataclasses import replace
 from itertools import permutations
 from typing import cast
 
@@ -12,6 +13,7 @@ from ._configurations import CONFIGURATIONS, ordinary_parts
 from ._cues import Carry
 from ._detector_model import DetectorModel, to_boxes
 from ._layers import covered_shares
+from ._motion import KalmanMotion
 from ._parts import Candidate, Match, Parts, Scene, Search, Setup
 from ._pinned import Pinned
 from ._tracklet import VISIBLE_CONFIDENCE, Tracklet
@@ -156,8 +158,15 @@ class Engine:
             boxes = to_boxes([t.window for t in self.tracklets if t.status == "visible" and t.label == label])
             for candidate in (each for each in spare if each.label == label):
                 if not self._is_duplicate(box := to_boxes([candidate.window]), boxes):
-                    self.tracklets.append(Tracklet(ordinary_parts(), self.setup, scene, candidate))
+                    self.tracklets.append(Tracklet(self._ordinary_parts(), self.setup, scene, candidate))
                     boxes = np.vstack([boxes, box])
+
+    def _ordinary_parts(self) -> Parts:
+        # The drift is fitted to detections, so a pinned target's look-alikes keep the default.
+        parts = ordinary_parts()
+        return (
+            replace(parts, motion=KalmanMotion(self.settings.speed_drift)) if self.detector.n_runs else parts
+        )
 
     def _is_duplicate(self, box: np.ndarray, others: np.ndarray) -> bool:
         inside = intersection(box, others) / box[0, 2:].prod()
@@ -221,7 +230,7 @@ class Engine:
         while self.pinned:
             tracklet = self.pinned.pop().tracklet
             tracklet.window = tracklet.prediction.window
-            tracklet.restart(ordinary_parts(), scene)
+            tracklet.restart(self._ordinary_parts(), scene)
             self.tracklets = [tracklet, *(each for each in self.tracklets if each.evidence)]
 
 

@@ -55,12 +55,18 @@ class ConstantVelocity(NoMotion):
 
 
 class KalmanMotion(BaseEstimator):
-    """A constant-velocity Kalman filter on the centre that loosens in a turn, and a rate of growth."""
+    """A constant-velocity Kalman filter on the centre that loosens in a turn, and a rate of growth.
+
+    `drift` is the standard error that a second adds to the velocity, in target sizes.
+    """
+
+    def __init__(self, drift: float = 0.4) -> None:
+        self.drift = drift
 
     def start(self, time: float, window: np.ndarray, setup: Setup) -> None:
         self._time, self._window, self._velocity = time, window.copy(), np.zeros(2)
         self._covariance = (_CENTRE_NOISE**2, 0.0, _FIRST_SPEED**2)
-        self._growth, self._settings = 0.0, setup.association.settings
+        self._growth, self._growth_gain = 0.0, setup.association.settings.growth_gain
 
     def predict(self, time: float) -> tuple[np.ndarray, float]:
         ahead = time - self._time
@@ -78,7 +84,7 @@ class KalmanMotion(BaseEstimator):
         if surprise @ surprise > (_TURN_SPREADS * spread) ** 2:
             speed += _TURN_DRIFT**2 * (time - self._time)
         self._growth *= math.exp((self._time - time) / _COAST_SECONDS)
-        self._growth += self._settings.growth_gain * math.log(window[3] / forecast[3])
+        self._growth += self._growth_gain * math.log(window[3] / forecast[3])
         total = place + _CENTRE_NOISE**2
         self._time, self._window = time, window.copy()
         self._window[:2] = expected + place / total * surprise
@@ -92,7 +98,7 @@ class KalmanMotion(BaseEstimator):
     def _covariance_after(self, seconds: float) -> tuple[float, float, float]:
         """Return the variance of place, its covariance with speed, and the variance of speed."""
         place, shared, speed = self._covariance
-        drift = self._settings.speed_drift**2 * seconds
+        drift = self.drift**2 * seconds
         return (
             place + seconds * (2 * shared + seconds * (speed + drift / 3)),
             shared + seconds * (speed + drift / 2),
