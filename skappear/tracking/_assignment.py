@@ -39,14 +39,10 @@ class Judge:
         return odds if self.supervisor is None else self.supervisor(Decision(part, cues, pairs, odds))
 
     def assign(
-        self,
-        scene: Scene,
-        tracklets: Sequence[Tracklet],
-        candidates: Sequence[Candidate],
-        origins: Sequence[np.ndarray] = (),
+        self, scene: Scene, tracklets: Sequence[Tracklet], candidates: Sequence[Candidate]
     ) -> dict[Candidate, Tracklet]:
-        """Return the tracklet of each candidate that has one. The arguments are those of `margins`."""
-        pairs = best_pairs(self.margins(scene, tracklets, candidates, origins))
+        """Return the tracklet of each candidate that has one."""
+        pairs = best_pairs(self.margins(scene, tracklets, candidates))
         return {candidates[column]: tracklets[row] for row, column in pairs}
 
     def margins(
@@ -56,7 +52,7 @@ class Judge:
         candidates: Sequence[Candidate],
         origins: Sequence[np.ndarray] = (),
     ) -> np.ndarray:
-        """Return by how much each pair's log odds exceed the threshold, or 0, with a row for each tracklet.
+        """Return by how much each pair's log odds exceed the threshold, with a row for each tracklet.
 
         Candidates that are themselves tracklets come with the `origins` at which they first appeared.
         """
@@ -76,14 +72,15 @@ class Judge:
         cues = cues_of(scene, own[rows], other[columns], pairs)
         cues = np.hstack([cues * ~gone[rows], cues * gone[rows]])
         least = self.settings.reunion_odds if established else self.settings.detection_odds
-        odds = np.zeros(near.shape)
-        odds[near] = np.maximum(self.log_odds("detection", cues, pairs) - least, 0)
+        odds = np.full(near.shape, -np.inf)
+        odds[near] = self.log_odds("detection", cues, pairs) - least
         # One detection is too little to bring back someone who has gone, though the fit learns from the pair.
-        return odds * (established | ~gone)
+        return np.where(established | ~gone, odds, -np.inf)
 
 
 def best_pairs(margins: np.ndarray) -> list[tuple[int, int]]:
     """Return the rows and columns of the matching with the greatest sum of positive `margins`."""
+    margins = np.maximum(margins, 0)
     if not margins.any():
         return []
     from scipy.optimize import linear_sum_assignment

@@ -26,6 +26,8 @@ _DUPLICATE_COVER = 0.7
 # A newcomer gets an id once its detections' scores sum to enough, which is between these limits.
 # In the detector's first run everyone is new, and one good score will do.
 _SURE_SCORE, _MAX_EVIDENCE, _FIRST_SCORE = 0.9, 3.5, 0.8
+# It takes twice as much if a hidden tracklet is within these log odds of being the same target.
+_CLOSE_CALL = 2.0
 # A hidden tracklet has left if less than this share of its forecast is in the frame, within these seconds.
 _MIN_IN_FRAME, _DEPARTURE_SECONDS = 0.6, 1.5
 # With the detector silent for this long, tracklets are pinned: they must follow size and return unaided.
@@ -110,7 +112,7 @@ class Engine:
         """Give detections to tracklets, and return the rest."""
         margins = self.judge.margins(scene, self.tracklets, detections)
         # A detection that suits two tracklets often spans both people, so it corrects each of them less.
-        claims = np.expm1(np.minimum(margins, 100))
+        claims = np.expm1(np.clip(margins, 0, 100))
         owners = {detections[column]: (row, column) for row, column in best_pairs(margins)}
         total = sum(candidate.signature for candidate in owners)
         for candidate, (row, column) in owners.items():
@@ -176,20 +178,23 @@ class Engine:
 
     def _confirm(self, scene: Scene) -> None:
         """Give an id to each newcomer with enough evidence: a hidden tracklet's, if one fits."""
-        ready = {
-            Candidate(each.window, each.signature, each.mean_score, label=each.label): each
+        ready = [
+            each
             for each in self.tracklets
             if not each.id and each.status == "visible" and self._is_sure(each)
-        }
+        ]
         hidden = [each for each in self.tracklets if each.id and each.status != "visible"] if ready else []
-        origins = [each.origin for each in ready.values()]
-        for candidate, earlier in self.judge.assign(scene, hidden, list(ready), origins).items():
-            ready.pop(candidate).absorb(earlier)
-            self.tracklets.remove(earlier)
-        for tracklet in ready.values():
-            self._give_id(tracklet)
+        views = [Candidate(each.window, each.signature, each.mean_score, label=each.label) for each in ready]
+        margins = self.judge.margins(scene, hidden, views, [each.origin for each in ready])
+        for row, column in best_pairs(margins):
+            ready[column].absorb(hidden[row])
+            self.tracklets.remove(hidden[row])
+        for tracklet, best in zip(ready, margins.max(axis=0, initial=-np.inf), strict=True):
+            # More views settle a close call, and a new id cannot be taken back.
+            if not tracklet.id and (best < -_CLOSE_CALL or self._is_sure(tracklet, 2)):
+                self._give_id(tracklet)
 
-    def _is_sure(self, tracklet: Tracklet) -> bool:
+    def _is_sure(self, tracklet: Tracklet, caution: float = 1.0) -> bool:
         # Face detectors seldom see what is not there.
         if self.setup.target == "face":
             return tracklet.evidence > 0
@@ -198,7 +203,7 @@ class Engine:
         ):
             return True
         n_runs = self.settings.confirm_seconds / self.detector.interval
-        return tracklet.evidence >= min(max(n_runs, _SURE_SCORE), _MAX_EVIDENCE)
+        return tracklet.evidence >= caution * min(max(n_runs, _SURE_SCORE), _MAX_EVIDENCE)
 
     def _give_id(self, tracklet: Tracklet) -> None:
         self._n_ids += 1

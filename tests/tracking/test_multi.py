@@ -182,6 +182,20 @@ def test_a_uniform_is_no_proof_of_who_returns(uniform, expected):
     assert [track.id for track in tracks if track.box[0] > 240] == [expected]
 
 
+def test_a_newcomer_who_may_be_someone_hidden_waits_longer_for_a_new_id():
+    def frames_until_shown(likeness):
+        tracker = MultiTargetTracker()
+        walk(tracker, [100] * 20, embeddings=[(1, 0)])
+        wait(tracker, 30)
+        vector = likeness, np.sqrt(1 - likeness**2)
+        for step in range(20):
+            if any(t.status == "visible" for t in walk(tracker, [160], embeddings=[vector])):
+                return step
+
+    stranger, *unsure, same = map(frames_until_shown, np.linspace(0, 1, 9))
+    assert max(unsure) > stranger == same
+
+
 def test_no_id_crosses_a_cut():
     rng, tracker, ids = np.random.default_rng(0), MultiTargetTracker(), []
     for _ in range(2):
