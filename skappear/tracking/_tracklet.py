@@ -191,7 +191,7 @@ class Tracklet:
 def _untruncated(
     window: np.ndarray, extent: np.ndarray, shape: tuple[int, ...]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Extend a window past the frame's edges that cut it, up to the sides `extent`; say which axes are cut."""
+    """Extend a window past the frame's edges that cut it, up to `extent`; say which axes are cut."""
     window, is_cut = window.copy(), np.zeros(2, bool)
     for axis, limit in enumerate(shape[1::-1]):
         centre, half = window[axis] / limit, window[axis + 2] / limit / 2

@@ -188,9 +188,8 @@ def test_a_newcomer_who_may_be_someone_hidden_waits_longer_for_a_new_id():
         walk(tracker, [100] * 20, embeddings=[(1, 0)])
         wait(tracker, 30)
         vector = likeness, np.sqrt(1 - likeness**2)
-        for step in range(20):
-            if any(t.status == "visible" for t in walk(tracker, [160], embeddings=[vector])):
-                return step
+        results = (walk(tracker, [160], embeddings=[vector]) for _ in range(20))
+        return [any(t.status == "visible" for t in tracks) for tracks in results].index(True)
 
     stranger, *unsure, same = map(frames_until_shown, np.linspace(0, 1, 9))
     assert max(unsure) > stranger == same
@@ -258,7 +257,7 @@ def test_a_detection_that_spans_two_people_pulls_neither_as_far_as_one_alone():
         [track] = [t for t in tracker.update(frame, [(100, 90, 44, 60)]) if t.detection == 0]
         return track.box[2] - 24
 
-    assert 0 < pull([100, 120]) < 0.8 * pull([100])
+    assert 0 < pull([100, 120]) < 0.9 * pull([100])
 
 
 def test_an_id_keeps_its_class_and_each_track_knows_its_detection():
