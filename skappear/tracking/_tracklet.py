@@ -43,7 +43,6 @@ class Tracklet:
         self.born = self.last_seen = self.detected_at = self.sought_at = self._remembered_at = scene.time
         self.signature, self.n_detections, self.n_views = candidate.signature, 1, 1.0
         self.to_others, self.to_own = _FIRST_SIMILARITIES
-        self._extent = candidate.window[2:4]
         self.early_boxes: deque[Box] = deque(maxlen=math.ceil(setup.frame_rate))
         self.restart(parts, scene)
 
@@ -123,17 +122,18 @@ class Tracklet:
             max(math.sqrt(gap / (gap + seconds)), 1 / self.n_detections)
             for seconds in (settings.centre_seconds * max(distrust, 0.4), settings.size_seconds * distrust)
         )
-        is_cut = np.zeros(2, bool)
-        if self.evidence:
-            window, is_cut = _untruncated(window, self._extent, scene.image.shape)
-        self._extent = window[2:4]
         if self.match is None or math.dist(self.match.window[:2], window[:2]) > (0.1 + distrust) * window[2]:
             before, centre = self.prediction.window, 1.0
         else:
             before = self.match.window
         gains = share * np.array([centre, centre, size, size, 1])
-        # The target is at least as large as its part in the frame, however fast that grows.
-        gains[:4][np.tile(is_cut & (window[2:4] > before[2:4]), 2)] = 1
+        if self.evidence:
+            # A weak detection is often part of a body, or two.
+            gains *= min(candidate.score / self.mean_score, 1) ** 1.5
+            # A target that the frame's edge cuts is at least as large as its box, however fast that grows.
+            frame = np.array(scene.image.shape[1::-1])
+            is_cut = np.abs(2 * window[:2] - frame) + window[2:4] > (1 - 2 * _EDGE) * frame
+            gains[:4][np.tile(is_cut & (window[2:4] > before[2:4]), 2)] = 1
         self.match = Match(before + (window - before) * gains, _confidence(candidate))
         self.candidate, self.is_detected, self.detected_at = candidate, True, scene.time
         self.evidence += candidate.score
@@ -186,20 +186,6 @@ class Tracklet:
     def share_in_frame(self, scene: Scene, window: np.ndarray) -> float:
         x, y, w, h, _ = window.tolist()
         return share_in_frame(x, y, w, h, float(scene.image.shape[1]), float(scene.image.shape[0]))
-
-
-def _untruncated(
-    window: np.ndarray, extent: np.ndarray, shape: tuple[int, ...]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Extend a window past the frame's edges that cut it, up to `extent`; say which axes are cut."""
-    window, is_cut = window.copy(), np.zeros(2, bool)
-    for axis, limit in enumerate(shape[1::-1]):
-        centre, half = window[axis] / limit, window[axis + 2] / limit / 2
-        before, after = int(centre - half < _EDGE), int(centre + half > 1 - _EDGE)
-        is_cut[axis], missing = before or after, max(extent[axis] - window[axis + 2], 0) * (before != after)
-        window[axis] += (after - before) * missing / 2
-        window[axis + 2] += missing
-    return window, is_cut
 
 
 def _unit(vector: np.ndarray) -> np.ndarray:

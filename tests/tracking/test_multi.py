@@ -237,15 +237,14 @@ def unsteady_tracker():
 
 @pytest.mark.parametrize("axis", [0, 1])
 @pytest.mark.parametrize("is_far", [False, True])
-def test_a_box_cut_by_any_edge_grows_with_its_target_and_does_not_shrink(axis, is_far):
+def test_a_box_cut_by_any_edge_grows_at_once_with_its_target(axis, is_far):
     tracker, limit, sides = unsteady_tracker(), YARD.shape[1 - axis], []
-    for shown in [*range(20, 61, 4), *range(60, 30, -2), *[30] * 40]:
+    for shown in range(20, 61, 4):
         box, frame = [150, 150, 40, 40], YARD.copy()
         box[axis], box[axis + 2] = (limit - shown) * is_far, shown
         cv2.rectangle(frame, box, RED, -1)
         sides.append(tracker.update(frame, [box])[-1].box[axis + 2])
-    assert sides[10] == pytest.approx(60, abs=1)
-    assert 55 < sides[-1] < 75
+    assert sides[-1] == pytest.approx(60, abs=1)
 
 
 def test_a_detection_that_spans_two_people_pulls_neither_as_far_as_one_alone():
