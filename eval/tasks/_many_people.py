@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -83,8 +83,21 @@ class ManyPeople(Task[Gathering]):
         return [Gathering(name, item)]
 
     def warm_up(self, make: MakeMethod) -> None:
-        if not isinstance(make(), ResultFiles):
-            self.run(make, Gathering("", as_crowd(make_crossing(2, 60))))
+        if isinstance(method := make(), ResultFiles):
+            return
+        # Given detections, a camera that pans and a method's own detector each compile code of their own.
+        scene = make_crossing(2, 60)
+        panned = np.array(
+            [np.roll(frame, 3 * index, axis=1) for index, frame in enumerate(scene.frames[:10])]
+        )
+        crowds = [
+            as_crowd(scene),
+            replace(as_crowd(scene), footage=Footage.of_array(panned, scene.frame_rate)),
+        ]
+        if getattr(method, "detector", None) is not None:
+            crowds.append(replace(crowds[0], detections=None))
+        for crowd in crowds:
+            self.run(make, Gathering("", crowd))
 
     def run(self, make: MakeMethod, case: Gathering) -> Raw:
         footage, detections = case.crowd.footage, case.crowd.detections
