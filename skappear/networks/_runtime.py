@@ -51,16 +51,26 @@ class OpenCVNetwork(Network):
 
 
 class OnnxRuntimeNetwork(Network):
-    """Runs on one thread under ONNX Runtime, which is over twice as fast but keeps to the file's shapes."""
+    """Runs on one thread under ONNX Runtime, which is over twice as fast, on inputs of any size."""
 
     def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
         return self.load().run(None, inputs)
 
     def _create(self, weights: bytes) -> Any:
-        runtime = _onnx_runtime()
+        import onnx
+
+        runtime, model = _onnx_runtime(), onnx.load_from_string(weights)
+        self._free_shapes(model.graph)
         options = runtime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
-        return runtime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+        return runtime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+
+    def _free_shapes(self, graph: Any) -> None:
+        """The networks are convolutional, so only the file's declarations tie them to one size of image."""
+        del graph.value_info[:]
+        for value in (*graph.input, *graph.output):
+            for axis in value.type.tensor_type.shape.dim[1 if value in graph.output else 2 :]:
+                axis.Clear()
 
 
 @contextmanager

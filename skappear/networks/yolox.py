@@ -2,7 +2,6 @@
 
 import functools
 import math
-from typing import Any
 
 import cv2
 import numpy as np
@@ -25,16 +24,8 @@ _STRIDES = (8, 16, 32)
 _PADDING = 114
 
 
-class _AnyShape(OnnxRuntimeNetwork):
-    """The network is convolutional, so only the file's declaration ties it to 416x416."""
-
-    def _create(self, weights: bytes) -> Any:
-        # Protobuf for the input's two dimensions of 416, and for two with names. The file's hash is pinned.
-        return super()._create(weights.replace(b"\n\x03\x08\xa0\x03" * 2, b"\n\x03\x12\x01h\n\x03\x12\x01w"))
-
-
 RUNTIMES: dict[str, type[OnnxRuntimeNetwork | OpenCVNetwork]] = {
-    "onnxruntime": _AnyShape,
+    "onnxruntime": OnnxRuntimeNetwork,
     "opencv": OpenCVNetwork,
 }
 

@@ -1,7 +1,6 @@
 """YuNet (Wu, Peng and Yu, 2023), which finds faces and five landmarks on each."""
 
 import functools
-from typing import Any
 
 import cv2
 import numpy as np
@@ -52,17 +51,6 @@ class YuNet(OnnxRuntimeNetwork):
         return rows[
             np.asarray(cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, 14].tolist(), 0, _SAME_FACE_IOU))
         ]
-
-    def _create(self, weights: bytes) -> Any:
-        import onnx
-
-        # The file declares 640x640 pixels, but nothing in the network depends on that.
-        model = onnx.load_from_string(weights)
-        del model.graph.value_info[:]
-        for value in (*model.graph.input, *model.graph.output):
-            for axis in value.type.tensor_type.shape.dim:
-                axis.Clear()
-        return super()._create(model.SerializeToString())
 
 
 @functools.lru_cache(16)
