@@ -139,8 +139,11 @@ class Tracking(Task[Pursuit]):
 
 @cache
 def _warm_up_cases() -> list[Pursuit]:
-    """The walker is hidden and found again, so that the code for that runs too."""
-    clips = as_clip(make_walker(120, size=(320, 180)), "person"), as_clip(make_face_clip(n_frames=10), "face")
+    """The walker is hidden and found again, and the face is filmed in a pan, so that all the code runs."""
+    face = make_face_clip(n_frames=10)
+    for index, frame in enumerate(face.frames):
+        frame[:] = np.roll(frame, 3 * index, axis=1)
+    clips = as_clip(make_walker(120, size=(320, 180)), "person"), as_clip(face, "face")
     return [Pursuit.of_clip("", clip) for clip in clips]
 
 
