@@ -20,7 +20,7 @@ from ..tasks import Gathering, Pursuit
 from ..tasks._occlusion import behind_pillar
 
 # A box is labelled wrong at the first overlap with the truth, and right from the second.
-_RIGHT_TARGET, _RIGHT_PERSON = (0.15, 0.45), (0.35, 0.6)
+_RIGHT_TARGET, _RIGHT_PERSON = (0.15, 0.55), (0.35, 0.6)
 # A target is labelled visible while at most the first share is covered, and hidden from the second.
 _COVERED = (0.3, 0.75)
 # A tracker that has followed something else for this long has learned it, and its cues say nothing.
@@ -44,17 +44,13 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Episode:
-    """A `case` of a `task`, for a tracker with these `parameters`. Episodes of one `group` are averaged.
-
-    It gives samples to the parts whose names end in `teaches`.
-    """
+    """A `case` of a `task`, for a tracker with these `parameters`. Episodes of one `group` are averaged."""
 
     group: str
     task: Task
     case: Pursuit | Gathering
     parameters: Mapping[str, Any] = field(default_factory=dict)
     is_searched: bool = True
-    teaches: str = ""
 
     def compare(self, associations: Sequence[Association]) -> list[Scores]:
         """Return the task's scores under each of `associations`, decoding the case once if it is short."""
@@ -78,7 +74,7 @@ class Episode:
         samples = {
             part: Samples(*(np.array(column, np.float32) for column in zip(*rows, strict=True)))
             for part, rows in labels.rows.items()
-            if rows and part.endswith(self.teaches)
+            if rows
         }
         return Outcome(dict(self.task.score(self.case, raw)), samples, raw)
 
@@ -114,7 +110,10 @@ class _Labels:
     def _supervise(self, decision: Decision) -> np.ndarray:
         answers = self._answers(decision)
         self.rows[decision.part] += [row for row in zip(decision.cues, answers, strict=True) if row[1] >= 0]
-        return decision.odds + self._guidance * np.nan_to_num(2 * np.array(answers) - 1)
+        return self._guide(decision, np.array(answers)) if self._guidance else decision.odds
+
+    def _guide(self, decision: Decision, answers: np.ndarray) -> np.ndarray:
+        return decision.odds + self._guidance * np.nan_to_num(2 * answers - 1)
 
     def _answers(self, decision: Decision) -> list[float]:
         """Return from 0 to 1 how right each pair is, or NaN where that is not known."""
@@ -129,11 +128,21 @@ class _OneTarget(_Labels):
 
     def __init__(self, case: Pursuit) -> None:
         super().__init__(case.footage.frame_rate, case.target)
-        self._boxes, self._n_astray, self._misled = case.boxes, 0, 0.0
+        self._boxes, self._astray_for, self._misled, self._chosen_at = case.boxes, 0.0, 0.0, 0
+        self._chosen = None
         self._clear = 1 - _ramp(np.fmax(behind_pillar(case), case.covered), _COVERED)
 
+    def _guide(self, decision: Decision, answers: np.ndarray) -> np.ndarray:
+        """Only overrule wrong choices, so that the tracker doubts and learns as it would alone."""
+        floor, ceiling = np.where(answers > 0.5, 2 * answers, -np.inf), np.where(answers < 0.2, -2.5, 1.0)
+        return np.where(
+            np.isnan(answers),
+            decision.odds,
+            decision.odds.clip(floor, np.where(answers > 0.5, np.inf, ceiling)),
+        )
+
     def _answers(self, decision: Decision) -> list[float]:
-        is_astray = self._n_astray > _ASTRAY_SECONDS * self._frame_rate
+        is_astray = self._astray_for > _ASTRAY_SECONDS
         # After following something else, it takes the true target for a bystander.
         parts = "follow" if self._misled > 0.2 else ("follow", "return")
         if is_astray or not decision.part.endswith(parts):
@@ -149,12 +158,16 @@ class _OneTarget(_Labels):
 
     def _after_frame(self) -> None:
         [pinned] = self._tracker.engine_.pinned
-        if not pinned.is_following:
-            return
         chosen, name = pinned.tracklet.candidate, pinned.tracklet.setup.part
-        answer = self._answer(chosen.window)
-        self._n_astray = 0 if answer else self._n_astray + 1
-        self._misled += (float(not answer) - self._misled) / self._frame_rate
+        if not pinned.is_following or chosen is self._chosen:
+            return
+        answer, elapsed = (
+            self._answer(chosen.window),
+            min((self._frame - self._chosen_at) / self._frame_rate, 0.2),
+        )
+        self._chosen, self._chosen_at = chosen, self._frame
+        self._astray_for = 0.0 if answer else self._astray_for + elapsed
+        self._misled += elapsed * (float(not answer) - self._misled)
         if answer > 0.5:
             true, found = box_to_window(self._boxes[self._frame]), chosen.finding.seen.window
             (shift, stretch), (wider, taller) = chosen.finding.estimates, np.log(true[2:4] / found[2:4])

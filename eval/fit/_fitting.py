@@ -3,7 +3,7 @@
 import logging
 import multiprocessing
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -38,13 +38,12 @@ class Plan(NamedTuple):
     """What to fit one half of an association on.
 
     The settings in `steps` are searched on the episodes whose group is in `objective`, which gives each such
-    group's gain from an episode's scores. The parts named in `guided` learn from guided rounds alone.
+    group's gain from an episode's scores.
     """
 
     episodes: Sequence[Episode]
     steps: Mapping[str, Step]
     objective: Mapping[str, Callable[[Mapping[str, float]], float]]
-    guided: Collection[str] = ()
 
 
 def fit_association(
@@ -68,11 +67,6 @@ def fit_association(
             delayed(each.play)(current.get(each.case.fold, current[None]), guidance) for each in plan.episodes
         )
         _report("Guided" if letter == "g" else "Unguided", plan.episodes, outcomes)
-        if letter == "r":
-            outcomes = [
-                o._replace(samples={p: s for p, s in o.samples.items() if p not in plan.guided})
-                for o in outcomes
-            ]
         rounds += zip(plan.episodes, outcomes, strict=True)
         fitted = parallel(
             delayed(fit_parts)([o.samples for e, o in rounds if _is_in(e, fold)], start[fold], prior)

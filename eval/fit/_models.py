@@ -26,8 +26,11 @@ def _signs(favouring: str, opposing: str, either: str = "") -> dict[str, float]:
 
 
 # The way in which each cue may count. With so few videos, a weight of the wrong sign is an accident of them.
-_LOOKS = "likeness familiarity match colour manifold movement subtracted_match verified"
-_DOUBTS = "distance misfit surprise bystander subtracted"
+_LOOKS = "likeness familiarity match colour manifold movement verified agreement"
+_DOUBTS = (
+    "distance misfit odd_match odd_colour odd_manifold foreign surprise rival bystander claim "
+    "nearest swerve resized steady_distance"
+)
 _SIGNS = {
     "detection": _signs(
         "overlap likeness striking familiarity score",
@@ -35,11 +38,11 @@ _SIGNS = {
         "uncertainty hidden absence inside established",
     ),
     "carry": _signs("similarity history score inside", "missed missed_for"),
-    "follow": _signs(f"{_LOOKS} youth", f"{_DOUBTS} remoteness rival"),
+    "follow": _signs(_LOOKS, f"{_DOUBTS} remoteness", "proposed"),
     "return": _signs(
-        f"{_LOOKS} absence age heading mean_match mean_manifold mean_movement mean_verified mean_gait",
-        f"{_DOUBTS} uncertainty claim origin crowded_origin impostor_match impostor_likeness "
-        "impostor_verified",
+        f"{_LOOKS} absence steady_heading mean_verified",
+        f"{_DOUBTS} steady_origin crowded_origin impostor",
+        "proposed steady subtracted",
     ),
 }
 # What the first round is tracked with.
@@ -92,6 +95,8 @@ def fit_parts(
     parts = dict(start.parts)
     for part in CUES:
         if samples := [each[part] for each in episodes if part in each]:
+            if part.endswith(("follow", "return")):
+                samples = [kind for each in samples for kind in _by_kind(each, CUES[part])]
             # Few pairs are of someone who has gone, and those have weights of their own.
             cues, answers, weights = _pool(samples, _MAX_ROWS * (4 if part == "detection" else 1))
             signs, said = _SIGNS.get(part.removeprefix("verified ")), start.parts[part](cues)
@@ -106,6 +111,15 @@ def fit_parts(
                     np.array([signs.get(name.removesuffix(" if gone"), 0) for name in CUES[part]]),
                 )
     return Association(parts, start.settings)
+
+
+def _by_kind(samples: Samples, names: Sequence[str]) -> list[Samples]:
+    """Pool the right, the wrong near the forecast and the wrong elsewhere apart, so that each counts.
+
+    A return or an occlusion's onset lasts a few frames, beside hundreds in which nothing is at stake.
+    """
+    kinds = np.where(samples.answers > 0.5, 0, 1 + (samples.cues[:, names.index("remoteness")] > 0.4))
+    return [Samples(*(column[kinds == kind] for column in samples)) for kind in np.unique(kinds)]
 
 
 def _pool(samples: Sequence[Samples], max_rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -18,13 +18,11 @@ from ._one_target import ONE_STEPS, one_target_plan
 # On a user's footage, the shipped weights give this share of each answer, which keeps a few clips from
 # undoing what many taught.
 _PRIOR = 0.5
-# See `fit_association`. For one target a search gains overlap by calling hidden targets visible, so those
-# settings are the starting ones unless it is asked for.
-_ROUNDS = {"one": "gr", "many": "grrs"}
+# See `fit_association`.
+_SCHEDULE = "grrs"
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 Jobs = Annotated[int, typer.Option(metavar="N", help="Worker processes; -1 is one for each core.")]
-Search = Annotated[bool, typer.Option(help="Search the settings too, which takes four times as long.")]
 
 
 @app.command()
@@ -40,7 +38,7 @@ def own(
     verifier: Annotated[
         Literal["nanotrack", "none"], typer.Option(help="The one that you will use.")
     ] = "nanotrack",
-    search: Search = False,
+    search: Annotated[bool, typer.Option(help="Search the settings too, which takes longer.")] = False,
     jobs: Jobs = -1,
 ) -> None:
     """Adapt the shipped association to your own annotated footage."""
@@ -66,7 +64,6 @@ def shipped(
     only: Annotated[
         Literal["one", "many"] | None, typer.Option(help="Refit this half, and keep the folder's other one.")
     ] = None,
-    search: Search = False,
     jobs: Jobs = -1,
 ) -> None:
     """Fit the shipped associations from nothing, on the data sets in SKAPPEAR_DATA."""
@@ -93,7 +90,7 @@ def shipped(
         start = {
             fold: _merged(unfitted(), each if half == "one" else unfitted()) for fold, each in kept.items()
         }
-        for fold, new in fit_association(plans[half], start, _ROUNDS[half] + "s" * search, jobs=jobs).items():
+        for fold, new in fit_association(plans[half], start, _SCHEDULE, jobs=jobs).items():
             (_merged(new, kept[fold]) if half == "one" else _merged(kept[fold], new)).save(paths[fold])
 
 

@@ -1,16 +1,18 @@
 """NanoTrack v2 (Chu), a Siamese network that finds a template in a search image and regresses its box."""
 
 import math
-from typing import Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
 
 from .._kernel import kernel
 from ..geometry import box_to_window, crop, to_bgr
-from ._runtime import OnnxRuntimeNetwork, OpenCVNetwork
+from ._runtime import OnnxRuntimeNetwork
 
-_TEMPLATE_SIDE, _SEARCH_SIDE, _STRIDE = 127, 255, 16
+# It was trained on the wide search image. On a target that is already centred, the narrow one gives as good
+# a box in under half the time.
+_TEMPLATE_SIDE, _NARROW_SIDE, _WIDE_SIDE, _STRIDE = 127, 159, 255, 16
 # At most so many boxes are proposed, each above this score, and overlapping no better one by more than this.
 _MAX_BOXES, _LEAST_SCORE, _SAME_BOX = 4, 0.1, 0.3
 # A box that is just like the one asked about ranks this much higher.
@@ -21,28 +23,37 @@ class NanoTrack:
     """A verifier for `ManifoldTracker`. Unlike ``cv2.TrackerNano``, it can be told where to look."""
 
     def __init__(self) -> None:
-        self._backbone, self._head = (
-            OnnxRuntimeNetwork("nanotrack-backbone"),
-            OnnxRuntimeNetwork("nanotrack-head"),
-        )
-        # The file's input has the search image's shape, which only OpenCV lets go of.
-        self._template_backbone = OpenCVNetwork("nanotrack-backbone")
+        self._backbone, self._head = OnnxRuntimeNetwork("nanotrack-backbone"), _Head("nanotrack-head")
 
     def load(self) -> Self:
         """Load the weights now, raising `MissingWeightsError` if there are none."""
-        for network in (self._backbone, self._head, self._template_backbone):
-            network.load()
+        self._backbone.load()
+        self._head.load()
         return self
 
     def start(self, image: np.ndarray, box: np.ndarray) -> None:
         """Take the template from `box`."""
-        self._template = self._template_backbone(input=_planes(image, box, _TEMPLATE_SIDE))[0].copy()
+        [self._template] = self._backbone(input=_planes(image, box, _TEMPLATE_SIDE))
 
-    def propose(self, image: np.ndarray, box: np.ndarray) -> np.ndarray:
-        """Return rows of x, y, w, h and score, within about two sizes of `box`."""
-        features = self._backbone(input=_planes(image, box, _SEARCH_SIDE))[0]
-        logits, edges = self._head(input1=self._template, input2=features)
+    def propose(self, image: np.ndarray, box: np.ndarray, wide: bool) -> np.ndarray:
+        """Return rows of x, y, w, h and score, within about one size of `box`, or two if `wide`."""
+        [features] = self._backbone(input=_planes(image, box, _WIDE_SIDE if wide else _NARROW_SIDE))
+        shape = np.array([1, -1, *features.shape[2:]])
+        logits, edges = self._head(input1=self._template, input2=features, shape=shape)
         return _decode(logits[0], edges[0], np.asarray(box, float), _context(box) / _TEMPLATE_SIDE)
+
+
+class _Head(OnnxRuntimeNetwork):
+    def _free_shapes(self, graph: Any) -> None:
+        """The file also fixes the `shape` of the correlation maps, which becomes an input."""
+        import onnx
+
+        super()._free_shapes(graph)
+        maps = {node.output[0] for node in graph.node if node.op_type == "MatMul"}
+        for node in graph.node:
+            if node.input[0] in maps:
+                node.input[1] = "shape"
+        graph.input.append(onnx.helper.make_tensor_value_info("shape", onnx.TensorProto.INT64, [4]))
 
 
 def _context(box: np.ndarray) -> float:
@@ -87,24 +98,27 @@ def _overlap(a: np.ndarray, b: np.ndarray) -> float:
 
 @kernel
 def _decode(logits: np.ndarray, edges: np.ndarray, box: np.ndarray, pixel: float) -> np.ndarray:
-    """Return the best boxes of the head's grid, by non-maximum suppression."""
+    """Return the best boxes of the head's grid, by non-maximum suppression with box voting."""
     side = logits.shape[1]
-    rows, ranks = np.empty((side * side, 5)), np.empty(side * side)
+    rows, (ranks, votes) = np.empty((side * side, 5)), np.empty((2, side * side))
     for i in range(len(rows)):
         row, column = divmod(i, side)
         left, top, right, bottom = edges[:, row, column]
         rows[i, 0] = box[0] + box[2] / 2 + (_STRIDE * (column - side // 2) - left) * pixel
         rows[i, 1] = box[1] + box[3] / 2 + (_STRIDE * (row - side // 2) - top) * pixel
         rows[i, 2], rows[i, 3] = (left + right) * pixel, (top + bottom) * pixel
-        rows[i, 4] = 1 / (1 + math.exp(logits[0, row, column] - logits[1, row, column]))
-        ranks[i] = rows[i, 4] * (1 + _STEADINESS * _overlap(rows[i], box))
-    kept = np.empty((_MAX_BOXES, 5))
+        odds, overlap = math.exp(logits[1, row, column] - logits[0, row, column]), _overlap(rows[i], box)
+        rows[i, 4] = odds / (1 + odds)
+        ranks[i], votes[i] = rows[i, 4] * (1 + _STEADINESS * overlap), math.sqrt(odds) * (overlap + 0.1) ** 2
+    kept = np.zeros((_MAX_BOXES, 5))
     for n_kept in range(_MAX_BOXES):
-        best = ranks.argmax()
+        best, total = ranks.argmax(), 0.0
         if ranks[best] < _LEAST_SCORE:
             return kept[:n_kept]
-        for i in range(5):
-            kept[n_kept, i] = rows[best, i]
         for i in range(len(rows)):
-            ranks[i] *= i != best and _overlap(rows[i], rows[best]) <= _SAME_BOX
+            if ranks[i] and (i == best or _overlap(rows[i], rows[best]) > _SAME_BOX):
+                ranks[i], total = 0.0, total + votes[i]
+                for j in range(4):
+                    kept[n_kept, j] += votes[i] / total * (rows[i, j] - kept[n_kept, j])
+                kept[n_kept, 4] = max(kept[n_kept, 4], rows[i, 4])
     return kept

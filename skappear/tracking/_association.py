@@ -24,24 +24,25 @@ class Settings:
     Attributes
     ----------
     follow_odds, return_odds : the log odds at which a pinned target stays visible, and is taken back.
-    still_odds : how much more it takes to stay visible, and to be learned, where there is a foreground.
-        A target that is let go there is easily found again.
-    sure_odds : those from which its view is learned in full, and the verifier waits for its clock.
+    visible_odds : those from which a target that is still on probation is called visible.
+    sure_odds : those from which its view is learned in full.
     hysteresis : the log odds that a candidate gains by having been taken back.
-    probation_seconds : how long a return stays open to reversal, after a second's absence or more.
+    probation : the log odds times seconds that make a return final, after a second's absence or more.
+    gait_odds : what the gait counts for, in choosing among candidates that would each be taken back.
+    hidden_zoom : the most, in logs, that the camera's zoom changes a hidden target, which may keep pace.
     camera_doubt : the standard error of the camera's measured shift, as a share of it.
     stubbornness : how far the motion model keeps to its forecast against a doubtful match.
-    scale_gain, aspect_gain, turn_gain : the shares of a box's estimated errors that a frame corrects.
-    spring : the share of the way back to the first box's aspect that a frame goes.
-    verifier_shift, verifier_size : the shares of the way to the verifier's box that a frame goes.
+    scale_gain, aspect_gain, turn_gain : the shares of a box's estimated errors that a step corrects.
+    spring : the share of the way back to the first box's aspect that a step goes.
+    verifier_shift, verifier_size : the shares of the way to the verifier's box that a step goes.
+    verifier_bias : by how much, in logs, its boxes are too wide.
     rigid_share : how much of those is withheld while the view is like the first.
-    calibration : how much of the verifier's error in the first frame is expected to last.
     view_seconds, colour_seconds : time constants of the mean view and of the colour posterior.
     manifold_share : how much of the correlation filter is aimed at the manifold's poses.
     caution : how far the filter keeps to the middle of the box at first.
     colour_weight : of the colour posterior in the search, beside the filter.
     peak_width, noise : the filter's response in cells, and its regularisation.
-    verify_seconds : the verifier's clock.
+    verify_seconds : between full steps, and so between the verifier's looks, while the target is plain.
     detection_odds, carry_odds : at which an ordinary tracklet takes a detection, and its pixels carry it.
     centre_seconds, size_seconds : in which those found by pixels drift by an unsteady detection's error.
     reunion_odds : at which a newcomer gets a hidden tracklet's id.
@@ -55,30 +56,32 @@ class Settings:
     score_odds, foreground_odds : added to YOLOX's log odds under a moving camera, and in the foreground.
     """
 
-    follow_odds: float = -0.7
+    follow_odds: float = -1.0
     return_odds: float = -0.4
-    still_odds: float = 1.5
-    sure_odds: float = 2.2
+    visible_odds: float = 0.8
+    sure_odds: float = 1.5
     hysteresis: float = 1.5
-    probation_seconds: float = 0.6
+    probation: float = 1.5
+    gait_odds: float = 15.0
+    hidden_zoom: float = 0.2
     camera_doubt: float = 0.4
     stubbornness: float = 1.5
-    scale_gain: float = 0.55
-    aspect_gain: float = 0.2
-    spring: float = 0.02
+    scale_gain: float = 0.95
+    aspect_gain: float = 0.15
+    spring: float = 0.04
     verifier_shift: float = 0.3
-    verifier_size: float = 0.15
+    verifier_size: float = 0.2
+    verifier_bias: float = 0.06
     rigid_share: float = 1.0
-    calibration: float = 0.5
     turn_gain: float = 0.7
-    view_seconds: float = 2.0
+    view_seconds: float = 3.0
     colour_seconds: float = 1.0
     manifold_share: float = 0.35
-    caution: float = 0.5
+    caution: float = 0.6
     colour_weight: float = 1.2
-    peak_width: float = 0.6
-    noise: float = 0.03
-    verify_seconds: float = 0.22
+    peak_width: float = 0.5
+    noise: float = 0.012
+    verify_seconds: float = 0.125
     detection_odds: float = -0.7
     carry_odds: float = 0.0
     centre_seconds: float = 0.9

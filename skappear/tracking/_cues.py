@@ -75,32 +75,36 @@ class Looks(NamedTuple):
     ----------
     match, colour : the logs of the correlation filter's and the colour posterior's scores over the usual.
     manifold : the share of the view that the pose manifold explains, less the usual share.
+    odd_match, odd_colour, odd_manifold : the log of one plus each one's fall, in usual spreads.
     gait : the correlation with the view that the gait forecasts.
-    movement : the log of the share of foreground over the usual.
-    subtracted, subtracted_match : whether there is a foreground to judge by, and that times `match`.
-    verified : the verifier's log odds over 7.
-    surprise : how far `verified` is below the target's usual one.
+    movement, foreign : the log of the share of foreground over the usual, and how much of it is others'.
+    subtracted : whether there is a foreground to judge by, and a still camera.
+    verified, surprise : the verifier's log odds over 7, and how far that is below the target's usual.
+    agreement, proposed : the overlap with the verifier's box, less the usual; or that it is that box.
     fresh : whether the verifier has looked here in this frame.
     rival : the filter's score for the best other candidate, over this one's.
     contrast : how well colour usually separates the target from its surroundings.
     rigidity : the correlation with the first view, less one half.
-    youth : one over the number of views learned; a young model knows no "usual".
     """
 
     match: float = 0.0
     colour: float = 0.0
     manifold: float = 0.0
+    odd_match: float = 0.0
+    odd_colour: float = 0.0
+    odd_manifold: float = 0.0
     gait: float = 0.0
     movement: float = 0.0
+    foreign: float = 0.0
     subtracted: float = 0.0
-    subtracted_match: float = 0.0
     verified: float = 0.0
     surprise: float = 0.0
+    agreement: float = 0.0
+    proposed: float = 0.0
     fresh: float = 0.0
     rival: float = 0.0
     contrast: float = 0.0
     rigidity: float = 0.0
-    youth: float = 0.0
 
 
 class History(NamedTuple):
@@ -108,29 +112,41 @@ class History(NamedTuple):
 
     Attributes
     ----------
-    age : the log of one plus its age in tenths of a second.
+    origin, heading : `Pair.distance` where it first appeared, and its velocity along the target's.
+    mean_verified : its `Looks.verified` over the last second.
     bystander : for how much of half a second it was in sight beside the target, and so is someone else.
     claim : that, times how much better its signature fits the candidate than the target's does.
-    origin, heading : `Pair.distance` where it first appeared, and its velocity along the target's.
-    mean_match, mean_manifold, mean_movement, mean_verified, mean_gait : its `Looks` so far.
-    impostor_match, impostor_likeness, impostor_verified : the best that others have lately reached.
-    crowded_origin : `origin` times `impostor_likeness`, since place matters most among look-alikes.
+    impostor : the best `Pair.likeness` that others have lately reached.
+    crowded_origin : that times `origin`, since place matters most among look-alikes.
     """
 
-    age: float
-    bystander: float
-    claim: float
     origin: float
     heading: float
-    mean_match: float
-    mean_manifold: float
-    mean_movement: float
     mean_verified: float
-    mean_gait: float
-    impostor_match: float
-    impostor_likeness: float
-    impostor_verified: float
+    bystander: float
+    claim: float
+    impostor: float
     crowded_origin: float
+
+
+class Course(NamedTuple):
+    """How a candidate fits a pinned target's way of moving.
+
+    Attributes
+    ----------
+    nearest : the log of one plus its distance in sizes from the forecast or the last sighting.
+    swerve, resized : in logs, its drift from the forecasts over the usual, and its change of area.
+    steady : from 0 to 1, how well the target keeps to its forecasts.
+    steady_distance, steady_origin, steady_heading : that times those cues, which say little otherwise.
+    """
+
+    nearest: float
+    swerve: float
+    resized: float
+    steady: float
+    steady_distance: float
+    steady_origin: float
+    steady_heading: float
 
 
 class Shift(NamedTuple):
@@ -160,8 +176,8 @@ class Stretch(NamedTuple):
     first : the Gauss-Newton step that aligns the view with the first one.
     inner, outer : how target-coloured the bands inside and outside the edges are, against the first frame.
     verifier, verifier_mean : its latest box, and their running mean.
-    calibrated : that mean, less the verifier's error in the first frame.
     spring : the way back to the first box's aspect.
+    slimming : a constant for people, whose swinging limbs widen any box that follows them.
     """
 
     probe: float
@@ -170,8 +186,8 @@ class Stretch(NamedTuple):
     outer: float
     verifier: float
     verifier_mean: float
-    calibrated: float
     spring: float
+    slimming: float
 
 
 class Gates(NamedTuple):
@@ -189,8 +205,7 @@ def _gated(evidence: tuple[str, ...]) -> tuple[str, ...]:
 
 
 _PINNED = {
-    "follow": Pair._fields + Looks._fields + History._fields,
-    "return": Pair._fields + Looks._fields + History._fields,
+    **dict.fromkeys(("follow", "return"), Pair._fields + Looks._fields + History._fields + Course._fields),
     "shift": _gated(Shift._fields),
     "scale": _gated(Stretch._fields),
     "aspect": _gated(Stretch._fields),

@@ -84,6 +84,8 @@ class Engine:
             self.pinned = [] if has_detector else self.pinned
         for tracklet in self._everyone:
             tracklet.predict(scene)
+        if not has_detector and len(self.pinned) == 1 and self.pinned[0].glance(scene):
+            return
         for tracklet in self.tracklets:
             if tracklet.prediction.hidden_for <= self.settings.search_seconds or not tracklet.is_missed:
                 search = cast(Search, tracklet.parts.search)

@@ -16,6 +16,8 @@ from ._cues import Looks
 from ._scene import Scene as Scene
 
 Seed = int | np.random.RandomState | None
+# A target that was hidden for no longer than this is followed on as if it had never been.
+BRIEF_SECONDS = 0.25
 
 
 class Verifier(Protocol):
@@ -24,8 +26,11 @@ class Verifier(Protocol):
     def start(self, image: np.ndarray, box: np.ndarray) -> None:
         """Forget everything, and learn the target in `box`."""
 
-    def propose(self, image: np.ndarray, box: np.ndarray) -> np.ndarray:
-        """Return where round `box` the target may be: rows of x, y, w, h and a score from 0 to 1."""
+    def propose(self, image: np.ndarray, box: np.ndarray, wide: bool) -> np.ndarray:
+        """Return where round `box` the target may be: rows of x, y, w, h and a score from 0 to 1.
+
+        Unless it is asked to look `wide`, the target is expected in `box`.
+        """
 
 
 @dataclass(frozen=True)
@@ -57,12 +62,14 @@ class Prediction:
 
     `spread` is the centre's standard error in pixels, `hidden_for` the seconds spent hidden, and `velocity`
     the pixels a second at which the forecast has moved against the background since the last sighting.
+    A camera that follows the target keeps it near `last_seen`, the window of that sighting, instead.
     """
 
     window: np.ndarray
     spread: float
     hidden_for: float
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    last_seen: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -138,6 +145,9 @@ class Proposer(Protocol):
 
     def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
         """Forget everything, and start at `window`."""
+
+    def glance(self, scene: Scene, appearance: Any, prediction: Prediction) -> np.ndarray | None:
+        """Return the window at little cost, or None unless the target is as plain as when last chosen."""
 
     def propose(
         self, scene: Scene, appearance: Any, prediction: Prediction, leads: Sequence[np.ndarray], doubt: bool

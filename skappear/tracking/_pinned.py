@@ -1,43 +1,66 @@
 """A pinned identity: which of a frame's candidates is the target, and when its return is final."""
 
 import math
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
 from ..geometry import window_size
 from ._assignment import Judge, cues_of, to_confidence
-from ._cues import Pair
-from ._parts import Candidate, Match, Prediction, Proposer, Scene, Search
+from ._cues import Course, Pair
+from ._parts import BRIEF_SECONDS, Candidate, Match, Proposer, Scene, Search
 from ._rivals import Record, Rivals
 from ._tracklet import Tracklet
 
-# A target that was hidden for no longer than this is followed on as if it had never been.
-_BRIEF_SECONDS = 0.25
-# Someone who returns out of step may be a look-alike, so the target is awaited this long.
-_OUT_OF_STEP_SECONDS = 2.5
-# A box shrinks as its target is covered, so its size is remembered over this long. The camera's zoom
-# changes that by at most this factor, since the target may keep pace with it.
-_CLEAR_SECONDS, _MOST_ZOOM = 0.8, 1.4
+# A box shrinks as its target is covered, so its size is remembered over this long.
+_CLEAR_SECONDS = 0.8
 # After a cut, only a view that matches this well, in logs, is the same target.
 _SAME_VIEW = -0.2
+# The forecast's errors add up to a drift with this time constant. A target whose drift is usually this many
+# of its sizes is one third steady.
+_DRIFT_SECONDS, _UNSTEADY = 0.5, 0.3
 
 
 class Pinned:
     """Follows a tracklet whose search is a `Proposer` by the association model, and any other by its own.
 
-    A target that returns is on probation: it is reported, but nothing is learned and its forecast runs on,
-    so a better candidate can still take its place. Until that ends, it is not `is_following`.
+    A target that returns is on probation: its box is reported, but nothing is learned and its forecast runs
+    on, so a better candidate can still take its place. Until that ends, it is not `is_following`.
     """
 
     def __init__(self, tracklet: Tracklet, judge: Judge, lost_after: float) -> None:
         self.tracklet, self._judge, self._lost_after = tracklet, judge, lost_after
         self.is_following, self._proposes = True, isinstance(tracklet.parts.search, Proposer)
-        self._rivals = Rivals(tracklet)
+        self._rivals, self._step = Rivals(tracklet), 1 / tracklet.setup.frame_rate
         self._stand_in: Record | None = None
-        self._taken_at, self._doubt, self._is_cut_off = 0.0, 0.0, False
+        self._evidence = self._trust = self._doubt = 0.0
+        self._searched_at, self._is_cut_off, self._is_guess = tracklet.born, False, False
+        self._drift, self._usual_drift, self._n_drifts = np.zeros(2), _UNSTEADY, 2.0
         # The last sighting: as it was, as the camera has carried it since, and with its size in the clear.
         self._seen = self._carried = self._clear = tracklet.window
+
+    def glance(self, scene: Scene) -> bool:
+        """Between full steps, carry a plain target or coast a hidden one. Say whether that was enough."""
+        tracklet, forecast = self.tracklet, self.tracklet.prediction
+        elapsed = (scene.time - self._searched_at) / self._judge.settings.verify_seconds
+        if not self._proposes or elapsed >= 1 or scene.cut or scene.resized:
+            return False
+        if forecast.hidden_for > BRIEF_SECONDS and self._stand_in is None and elapsed < 0.5:
+            self._temper(scene)
+            guess = tracklet.window
+            self._report(scene, Match(guess, tracklet.confidence))
+            tracklet.window = guess if self._is_guess else tracklet.window
+            return True
+        if not self.is_following or self._trust < 0.5 or self._has_leapt:
+            return False
+        window = cast(Proposer, tracklet.parts.search).glance(scene, tracklet.parts.appearance, forecast)
+        if window is not None:
+            correction, self._drift = tracklet.window - self._seen, self._drift_to(window)
+            self._report(scene, Match(window, tracklet.confidence))
+            self._follow(scene, 0.0, self._step / _CLEAR_SECONDS)
+            tracklet.window = window + correction
+        return window is not None
 
     def step(self, scene: Scene, others: list[Tracklet]) -> list[Candidate]:
         """Decide on this frame, hand `others` the candidates that are theirs, and return the new ones."""
@@ -46,19 +69,18 @@ class Pinned:
             self.settle(scene, cast(Search, parts.search).find(scene, parts.appearance, tracklet.prediction))
             return []
         self._is_cut_off |= scene.cut
-        tracklet.prediction = forecast = self._tempered(scene, tracklet.prediction)
-        leads, is_hidden = self._rivals.leads(others), forecast.hidden_for > _BRIEF_SECONDS
+        self._temper(scene)
+        forecast, leads = tracklet.prediction, self._rivals.begin(scene.time - self._searched_at, others)
+        self._searched_at, is_hidden = scene.time, forecast.hidden_for > BRIEF_SECONDS
         if not is_hidden:
-            # The camera's motion may have been mistaken.
-            has_leapt = math.dist(tracklet.window[:2], forecast.window[:2]) > window_size(tracklet.window) / 2
-            leads = [tracklet.window] * has_leapt
+            leads = [tracklet.window] * self._has_leapt
         doubt = self._doubt > 0.5 or not self.is_following
         candidates = cast(Proposer, parts.search).propose(scene, parts.appearance, forecast, leads, doubt)
         owners = self._judge.assign(scene, others, candidates)
-        records, likenesses = self._score(scene, candidates, owners, "return" if is_hidden else "follow")
-        best = max(candidates, key=lambda each: self._favour(records[each]))
+        records = self._score(scene, candidates, owners, "return" if is_hidden else "follow")
+        best = max(candidates, key=lambda each: self._rank(records[each]))
         self._decide(scene, best, records[best], is_hidden)
-        self._rivals.learn(records, likenesses, best if self.is_following else None)
+        self._rivals.learn(records, best if self.is_following else None, self._trust)
         if self.is_following:
             record, owner = records.pop(best), owners.pop(best, None)
             if owner is not None and not owner.id and (is_hidden or record.bystander < 0.5):
@@ -72,7 +94,7 @@ class Pinned:
     def settle(self, scene: Scene, match: Match | None) -> None:
         """Take a match that no association model has judged, or None if the target is hidden."""
         self.tracklet.decide(scene, match, self._lost_after)
-        self.is_following = self.tracklet.status == "visible"
+        self.is_following, self._trust = self.tracklet.status == "visible", 0.0
         if match is not None and self.is_following:
             self._follow(scene, match.noise, 1.0)
             self.tracklet.parts.appearance.learn(scene, match.window)
@@ -81,82 +103,116 @@ class Pinned:
         """Return those of `look_alikes` that are still worth following."""
         return self._rivals.worth_following(scene, look_alikes, self._stand_in)
 
-    def _tempered(self, scene: Scene, forecast: Prediction) -> Prediction:
-        """Doubt the camera's measured motion, and seek a hidden target at its size in the clear."""
+    @property
+    def _has_leapt(self) -> bool:
+        """Whether the forecast is so far from the last box that the camera's motion may be mistaken."""
+        window = self.tracklet.window
+        return math.dist(window[:2], self.tracklet.prediction.window[:2]) > window_size(window) / 2
+
+    @property
+    def _steadiness(self) -> float:
+        return math.exp(-((self._usual_drift / _UNSTEADY) ** 2))
+
+    def _drift_to(self, window: np.ndarray) -> np.ndarray:
+        """A box that slides onto something else errs a little in each frame, but always the same way."""
+        forecast = self.tracklet.prediction
+        fading = math.exp(-(self._step + forecast.hidden_for) / _DRIFT_SECONDS)
+        return fading * self._drift + (window[:2] - forecast.window[:2]) / window_size(forecast.window)
+
+    def _temper(self, scene: Scene) -> None:
+        """Doubt the camera's motion and recent choices, and seek a hidden target at its size in the clear."""
         if scene.resized or not scene.is_still:
             self._carried = scene.carry(self._carried)
         if scene.resized:
             self._seen, self._clear = scene.carry(self._seen), scene.carry(self._clear)
-        window, doubt = (
-            forecast.window,
-            self._judge.settings.camera_doubt * math.dist(self._seen[:2], self._carried[:2]),
-        )
-        if forecast.hidden_for > _BRIEF_SECONDS:
-            zoom = min(max(self._carried[2] / self._seen[2], 1 / _MOST_ZOOM), _MOST_ZOOM)
+        forecast, settings = self.tracklet.prediction, self._judge.settings
+        window, most = forecast.window, math.exp(settings.hidden_zoom)
+        if forecast.hidden_for > BRIEF_SECONDS:
+            zoom = min(max(self._carried[2] / self._seen[2], 1 / most), most)
             window = np.concatenate([window[:2], zoom * self._clear[2:4], window[4:]])
-        return Prediction(window, math.hypot(forecast.spread, doubt), forecast.hidden_for, forecast.velocity)
+        camera = settings.camera_doubt * math.dist(self._seen[:2], self._carried[:2])
+        spread = math.hypot(forecast.spread, camera, _UNSTEADY * self._doubt * window_size(window))
+        self.tracklet.prediction = replace(forecast, window=window, spread=spread, last_seen=self._seen)
 
     def _score(
         self, scene: Scene, candidates: list[Candidate], owners: dict[Candidate, Tracklet], part: str
-    ) -> tuple[dict[Candidate, Record], list[float]]:
-        """Return each candidate's record, with its log odds, and the likeness of its signature."""
-        pairs = [(self.tracklet, each) for each in candidates]
-        own, other = (
-            np.array([self.tracklet.state] * len(pairs)),
-            np.array([each.state for each in candidates]),
-        )
-        records, rows, likenesses = {}, [], []
+    ) -> dict[Candidate, Record]:
+        """Return each candidate's record, with its log odds."""
+        pairs, forecast = [(self.tracklet, each) for each in candidates], self.tracklet.prediction.window
+        own, other = np.array([self.tracklet.state] * len(pairs)), np.array([c.state for c in candidates])
+        records, rows, steady, size = {}, [], self._steadiness, window_size(forecast)
         for candidate, values in zip(candidates, cues_of(scene, own, other, pairs).tolist(), strict=True):
-            pair, owner = Pair(*values), owners.get(candidate)
-            records[candidate] = record = self._rivals.note(candidate, owner, pair.distance)
-            rows.append((*pair, *candidate.looks, *self._rivals.history(scene, candidate, owner, record)))
-            likenesses.append(pair.likeness)
+            pair, window = Pair(*values), candidate.window
+            records[candidate], history = self._rivals.note(scene, candidate, owners.get(candidate), pair)
+            nearest = min(math.dist(window[:2], forecast[:2]), math.dist(window[:2], self._seen[:2]))
+            swerve = math.hypot(*self._drift_to(window)) / (self._usual_drift + _UNSTEADY / 4)
+            course = Course(
+                math.log1p(nearest / size),
+                math.log1p(swerve**2 / 4),
+                2 * abs(math.log(window_size(window) / window_size(self._clear))),
+                *(steady * each for each in (1, pair.distance, history.origin, history.heading)),
+            )
+            rows.append((*pair, *candidate.looks, *history, *course))
         odds = self._judge.log_odds(self.tracklet.setup.part(part), np.array(rows), pairs)
         for record, each in zip(records.values(), odds.tolist(), strict=True):
             record.odds = each
-        return records, likenesses
+        return records
 
     def _favour(self, record: Record) -> float:
-        is_kept = record is self._stand_in and not record.is_out_of_step
-        return record.odds + self._judge.settings.hysteresis * is_kept
+        return record.odds + self._judge.settings.hysteresis * (record is self._stand_in and record.gait >= 0)
+
+    def _rank(self, record: Record) -> tuple[bool, float]:
+        """The gait only chooses among candidates that would each do: in coarse video it is mostly noise."""
+        settings, favour = self._judge.settings, self._favour(record)
+        would_do = favour >= settings.return_odds
+        return would_do, favour + would_do * settings.gait_odds * record.gait
 
     def _decide(self, scene: Scene, best: Candidate, record: Record, is_hidden: bool) -> None:
         tracklet, settings = self.tracklet, self._judge.settings
-        strictness = settings.still_odds * best.looks.subtracted
-        bar = settings.return_odds if is_hidden else settings.follow_odds + strictness
-        margin = self._favour(record) - bar
-        if self._is_cut_off and best.looks.match < _SAME_VIEW:
+        margin = self._favour(record) - (settings.return_odds if is_hidden else settings.follow_odds)
+        if self._is_cut_off and best.looks.match < _SAME_VIEW and record is not self._stand_in:
             margin = -math.inf
-        tracklet.decide(
-            scene, Match(best.window, to_confidence(margin)), 0 if self._is_cut_off else self._lost_after
-        )
-        trust = min(max((record.odds - settings.sure_odds - strictness / 2) / 2 + 1, 0.0), 1.0)
-        self._doubt += (1 - trust - self._doubt) * min(10 / tracklet.setup.frame_rate, 1)
-        self.is_following = margin >= 0 and (not is_hidden or self._ends_probation(scene, record))
+        self._trust = trust = min(max((record.odds - settings.sure_odds) / 2 + 1, 0.0), 1.0)
+        self._doubt += (1 - trust - self._doubt) * min(10 * self._step, 1)
+        self.is_following = margin >= 0 and (not is_hidden or self._ends_probation(record))
+        shown_margin = margin if self.is_following else min(margin, record.odds - settings.visible_odds)
+        self._report(scene, Match(best.window, to_confidence(shown_margin)))
         if self.is_following:
+            self._drift = self._drift_to(best.window) * (not is_hidden)
+            self._n_drifts = min(self._n_drifts + trust, 30)
+            self._usual_drift += (
+                trust / self._n_drifts * (min(math.hypot(*self._drift), 1.5) - self._usual_drift)
+            )
             # A target that sticks on a pole matches poorly, and then falls behind its forecast.
             mismatch = 0.0 if is_hidden else (1 - trust) * min(max(-best.looks.match, 0.0), 1.0)
-            rate = min(trust / tracklet.setup.frame_rate / _CLEAR_SECONDS, 1)
-            self._follow(scene, settings.stubbornness * mismatch * tracklet.prediction.spread, rate)
+            noise = settings.stubbornness * mismatch * tracklet.prediction.spread
+            self._follow(scene, noise, trust * self._step / _CLEAR_SECONDS)
             tracklet.candidate = best
             tracklet.remember(scene, best.signature, trust)
             cast(Proposer, tracklet.parts.search).learn(scene, tracklet.parts.appearance, best, trust)
         if margin < 0:
             self._stand_in = None
-        elif best.shown is not None:
+        # An erratic target is likelier to be at a doubtful candidate than on its forecast.
+        self._is_guess = margin >= 0 or 1 / (1 + math.exp(min(-margin, 50))) > max(self._steadiness, 0.15)
+        if self._is_guess and best.shown is not None:
             tracklet.window = best.shown
 
-    def _ends_probation(self, scene: Scene, record: Record) -> bool:
-        """Make `record` the stand-in, and say whether it has now been so for long enough."""
+    def _report(self, scene: Scene, match: Match) -> None:
+        self.tracklet.decide(scene, match, 0 if self._is_cut_off else self._lost_after)
+
+    def _ends_probation(self, record: Record) -> bool:
+        """Make `record` the stand-in, and say whether its log odds have now added up to enough."""
         if record is not self._stand_in:
-            self._stand_in, self._taken_at = record, scene.time
-        settings, elapsed = self._judge.settings, scene.time - self._taken_at
-        wait = _OUT_OF_STEP_SECONDS if record.is_out_of_step else settings.probation_seconds
-        absence = self.tracklet.prediction.hidden_for - elapsed
-        return elapsed >= min(absence, 1) * wait and record.odds >= settings.return_odds
+            self._stand_in, self._evidence = record, 0.0
+        settings = self._judge.settings
+        # Someone who returns out of step may be a look-alike, so the target is awaited for longer.
+        self._evidence += (
+            min(record.odds - settings.return_odds, 4) * self._step / (4 if record.gait < 0 else 1)
+        )
+        return self._evidence >= settings.probation * min(self.tracklet.prediction.hidden_for, 1)
 
     def _follow(self, scene: Scene, noise: float, size_rate: float) -> None:
         self._stand_in, self._is_cut_off = None, False
         self._seen = self._carried = self.tracklet.window
-        self._clear = self._clear + size_rate * (self._seen - self._clear)
+        self._clear = self._clear + min(size_rate, 1) * (self._seen - self._clear)
         self.tracklet.learn_motion(scene, noise)

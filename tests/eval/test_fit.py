@@ -6,6 +6,7 @@ from scipy.special import expit
 from skappear.eval.fit._episodes import Episode, Samples
 from skappear.eval.fit._fitting import Plan, Step, fit_association
 from skappear.eval.fit._models import fit_parts, unfitted
+from skappear.eval.fit._occluders import occluded
 from skappear.eval.fit.cli import app
 from skappear.eval.tasks import Pursuit, Tracking
 from skappear.eval.tasks._pursuits import as_clip
@@ -28,6 +29,20 @@ def test_known_weights_are_recovered_and_one_of_the_wrong_sign_is_dropped():
     weights = dict(zip(names, part.weights, strict=True))
     assert (weights["match"], weights["distance"], part.bias) == pytest.approx((1.5, -1, 0.5), abs=0.2)
     assert weights["colour"] == 0
+
+
+def test_a_passer_by_is_painted_where_the_target_is_called_covered():
+    case = episode(0, n_frames=280).case
+    cases = [each for seed in range(4) for each in occluded(case, np.random.default_rng(seed))]
+    assert {each.shade is None for each in cases} == {True, False}
+    for each in cases:
+        changed = []
+        for painted, plain, (x, y, w, h) in zip(
+            each.frames(), each.footage, each.boxes.astype(int), strict=True
+        ):
+            changed.append((painted != plain)[y : y + h, x : x + w].any(axis=2).mean())
+        assert (changed[0], max(changed), changed[-1]) == pytest.approx((0, 1, 0), abs=0.02)
+        assert each.covered == pytest.approx(np.multiply(changed, each.shade is None), abs=0.08)
 
 
 def test_a_fold_learns_nothing_from_its_own_footage():

@@ -70,7 +70,7 @@ def test_it_waits_out_a_covered_lens_at_constant_size_and_finds_the_target_elsew
     scene = make_moving_target(130)
     tracker = ManifoldTracker(verifier=None).fit(scene.frames[:30], scene.boxes[0])
     black = np.zeros_like(scene.frames[0])
-    size = len(pickle.dumps(tracker.partial_fit([black] * 20)))
+    size = len(pickle.dumps(tracker.partial_fit([black] * 50)))
     tracks = [tracker.update(black) for _ in range(300)]
     assert tracks[-1].status == "lost"
     assert np.abs([track.box for track in tracks]).max() <= 320
@@ -118,10 +118,7 @@ def test_the_track_is_the_same_on_a_frame_six_times_the_size():
     assert overlaps(follow(large, 6 * scene.boxes[0]), 6 * scene.boxes).min() > 0.85
 
 
-STICKS = pytest.mark.xfail(reason="With no foreground to go by, the box stays on the tree's edge.")
-
-
-@pytest.mark.parametrize("pan", [0, pytest.param(30, marks=STICKS)], ids=["still camera", "swaying camera"])
+@pytest.mark.parametrize("pan", [0, 30], ids=["still camera", "swaying camera"])
 def test_a_walker_is_predicted_behind_a_tree_and_found_again(pan):
     scene = make_walker()
     shifts = np.round(pan * (1 - np.cos(np.arange(len(scene.frames)) / 12)) / 2).astype(int)
@@ -197,6 +194,21 @@ def test_the_foreground_shows_sooner_that_a_walker_is_covered():
     assert without == 0 or without > with_it
 
 
+def test_plain_frames_are_only_glanced_at_and_a_sudden_cover_is_not():
+    scene = make_moving_target(62, removed_at=61)
+    tracker, steps = ManifoldTracker(verifier=None).fit(scene.frames[:20], scene.boxes[0]), []
+
+    def count(decision):
+        steps.append(decision.part)
+        return decision.odds
+
+    tracker.engine_.judge.supervisor = count
+    tracks = [tracker.update(frame) for frame in scene.frames[20:]]
+    assert steps.count("follow") <= 13
+    assert overlaps(tracks[:-1], scene.boxes[20:61]).min() > 0.85
+    assert tracks[-1].status == "occluded"
+
+
 def test_the_manifold_opens_a_pose_for_each_look():
     clip = make_face_clip(n_frames=100)
     for manifold in (True, False):
@@ -204,7 +216,6 @@ def test_the_manifold_opens_a_pose_for_each_look():
         assert (len({track.pose for track in tracks}) > 1) == manifold
 
 
-@pytest.mark.xfail(reason="After its return, the box leaves the walker for several frames.")
 def test_someone_who_turns_back_behind_a_tree_is_found_again():
     scene = make_walker()
     turn = int(np.median(np.flatnonzero(scene.visibility == 0)))
@@ -215,9 +226,7 @@ def test_someone_who_turns_back_behind_a_tree_is_found_again():
 
 @pytest.mark.parametrize("name", ["David", "Man", "Jumping", "David3", "Pedestrian2", "Pedestrian3"])
 @pytest.mark.parametrize("verifier", [None, "nanotrack"])
-def test_real_video(data_home, model_home, name, verifier, request):
-    if (name, verifier) == ("Pedestrian3", "nanotrack"):
-        request.applymarker(pytest.mark.xfail(reason="A rounding error decides its return.", strict=False))
+def test_real_video(data_home, model_home, name, verifier):
     clip = load_otb()[name]
     overlap = overlaps(follow(list(clip.footage), clip.boxes[0], clip.target, verifier), clip.boxes)
     assert np.nanmean(overlap) > 0.65

@@ -42,15 +42,17 @@ def test_an_edge_falls_in_its_own_orientation_whatever_its_contrast(quarter_turn
     assert_allclose(faint, strong, atol=0.01)
 
 
-@pytest.mark.parametrize("shift", [(0, 0), (-15, 10), (25, -5)])
-def test_the_filter_peaks_on_the_target(shift):
+@pytest.mark.parametrize(
+    ("shift", "side"), [((0, 0), PERIOD), ((-15, 10), PERIOD), ((25, -5), PERIOD), ((8, -5), 16)]
+)
+def test_the_filter_peaks_on_the_target(shift, side):
     scene = make_moving_target(40)
     frame, window = scene.frames[-1], box_to_window(scene.boxes[-1])
     grid = Grid(window)
-    area, contrast = Area(frame, window, grid), CorrelationFilter(grid, 0.6, 0.03)
+    area, contrast = Area(frame, window, grid, PERIOD, None), CorrelationFilter(grid, 0.6, 0.03)
     contrast.learn_background(area, 1.0)
     contrast.solve(grid.see(frame, window, area.level) - area.level, np.ones(grid.view, np.float32), 0.0, 20)
-    moved = Area(frame, window + np.array([*shift, 0, 0, 0]), grid)
+    moved = Area(frame, window + np.array([*shift, 0, 0, 0]), grid, side, None)
     response = contrast.respond(moved)
     down, across = (np.array(np.unravel_index(response.argmax(), response.shape)) - len(response) // 2) / 2
     assert_allclose(moved.window_at((across, down))[:2], window[:2], atol=1.3)

@@ -17,10 +17,11 @@ class Redness:
     """Proposes the box of the red pixels, or else, like a Siamese network, wherever it was told to look."""
 
     def start(self, image, box):
-        self.n_calls = 0
+        self.n_calls = self.n_wide = 0
 
-    def propose(self, image, box):
+    def propose(self, image, box, wide):
         self.n_calls += 1
+        self.n_wide += wide
         found = cv2.boundingRect(cv2.inRange(image, (0, 0, 200), (60, 60, 255)))
         return [(*found, 0.999)] if found[2] else [(*box, 0.9)]
 
@@ -32,18 +33,21 @@ def red_boxes(boxes):
     return frames
 
 
-def n_calls(tracker):
-    return tracker.engine_.setup.verifier.n_calls
+def calls(tracker, frames):
+    """Return how often the verifier is asked in `frames`, and how often to look wide."""
+    verifier = tracker.engine_.setup.verifier
+    verifier.start(None, None)
+    tracker.partial_fit(frames)
+    return verifier.n_calls, verifier.n_wide
 
 
-def test_it_is_asked_on_a_slow_clock_and_more_often_in_doubt():
-    boxes = [(40 + index, 100, 40, 40) for index in range(50)] + [(0, 0, 0, 0)] * 50
+def test_it_looks_narrowly_on_a_slow_clock_and_wide_within_its_budget_in_doubt():
+    boxes = [(40 + index, 100, 40, 40) for index in range(60)] + [(0, 0, 0, 0)] * 140
     frames, given = red_boxes(boxes), Redness()
     tracker = ManifoldTracker(verifier=given).fit(frames[:20], boxes[0])
-    early = n_calls(tracker)
-    sure = n_calls(tracker.partial_fit(frames[20:50])) - early
-    doubtful = n_calls(tracker.partial_fit(frames[50:80])) - early - sure
-    assert 3 <= sure <= 7 < doubtful < 20
+    assert calls(tracker, frames[20:60]) == (10, 0)
+    n_calls, n_wide = calls(tracker, frames[60:])
+    assert 140 / 4 < n_wide <= n_calls <= 15 + 0.4 * 140
     assert not hasattr(given, "n_calls")
 
 
@@ -78,7 +82,8 @@ def test_the_papers_trackers_never_ask_it():
     assert tracker.engine_.setup.verifier is None
 
 
-def test_nanotrack_agrees_with_opencv_and_pickles(data_home, model_home):
+@pytest.mark.parametrize("wide", [False, True])
+def test_nanotrack_agrees_with_opencv_and_pickles(data_home, model_home, wide):
     clip = load_otb()["David"]
     frames, box = list(clip.footage[:8]), clip.boxes[0]
     parameters = cv2.TrackerNano_Params()
@@ -87,6 +92,6 @@ def test_nanotrack_agrees_with_opencv_and_pickles(data_home, model_home):
     reference, network = cv2.TrackerNano_create(parameters), NanoTrack()
     reference.init(frames[0], tuple(box.astype(int).tolist()))
     network.start(frames[0], box)
-    [best, *_] = pickle.loads(pickle.dumps(network)).propose(frames[7], box)
+    [best, *_] = pickle.loads(pickle.dumps(network)).propose(frames[7], box, wide)
     assert best[4] > 0.9
     assert iou(best[:4], reference.update(frames[7])[1]) > 0.75

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from ..._kernel import kernel
 from .._cues import Looks
 from .._parts import Scene, Setup
 from ._alignment import correlation, misalignment
 from ._area import Area, Grid, Position
 from ._colour_posterior import ColourPosterior
 from ._filter import CorrelationFilter
+from ._fourier import PERIOD
 from ._gait import LEAST_FRAME_RATE, Gait
 from ._memory import PoseMemory
 
@@ -27,8 +29,8 @@ _FIRST_OPTIMISM = np.array([0.85, 1.0, 0.6])
 class Observation:
     """What is seen in a `window`, `at` a position of an `area`.
 
-    `measures` are the raw scores of the filter, the colours and the manifold, which `looks` compares with
-    the usual ones. `bands` are the colours round the box's edges, less the first frame's.
+    `measures` are the raw scores that the first three `looks` compare with the usual ones. `bands` are the
+    colours round the box's edges, less the first frame's. `peak` is the response there, if a search found it.
     """
 
     area: Area
@@ -39,6 +41,7 @@ class Observation:
     looks: Looks
     bands: np.ndarray
     misalignment: np.ndarray
+    peak: float | None
 
 
 class ContrastAppearance(BaseEstimator):
@@ -63,6 +66,11 @@ class ContrastAppearance(BaseEstimator):
     def pose(self) -> int | None:
         return self.memory_.manifold.last_pose_
 
+    @property
+    def is_young(self) -> bool:
+        """Whether it has seen too few views to know what is usual."""
+        return self._n_updates < 4
+
     def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
         self._settings, self._grid = setup.association.settings, Grid(window)
         self.filter_ = CorrelationFilter(self._grid, self._settings.peak_width, self._settings.noise)
@@ -76,12 +84,13 @@ class ContrastAppearance(BaseEstimator):
         # A face fills its box. Anything else may be a small part of it, beside a bold piece of background,
         # until that has moved past and averaged out of the views.
         self._caution = self._settings.caution * (setup.target != "face")
-        self._first_contrast = view - view.mean(axis=(1, 2), keepdims=True)
-        self._first_contrast /= np.linalg.norm(self._first_contrast) + 1e-6
+        self._first_pattern = view - view.mean(axis=(1, 2), keepdims=True)
+        self._first_pattern /= np.linalg.norm(self._first_pattern) + 1e-6
         self._recent, self._mask = np.zeros_like(view), np.zeros_like(view[0])
         self._usual, self._contrast, self._first_bands = np.ones(3), 0.0, np.zeros((2, 9))
+        self._spreads = np.full(3, 0.2)
         self._update(area, (0.0, 0.0), view, 1.0)
-        first = self.observe(scene, self.area(scene, window), (0.0, 0.0))
+        first = self.observe(scene, self.area(scene, window))
         self._usual, self._contrast = first.measures * _FIRST_OPTIMISM, first.bands[0, -1]
         self._first_bands[:, :-1] = first.bands[:, :-1]
 
@@ -92,11 +101,13 @@ class ContrastAppearance(BaseEstimator):
         return float(min(max(self._match(self._see(scene, window)) / self._usual[0], 0.0), 1.0))
 
     def learn(self, scene: Scene, window: np.ndarray) -> None:
-        self.update(scene, self.observe(scene, self.area(scene, window), (0.0, 0.0)), window, 1.0)
+        self.update(scene, self.observe(scene, self.area(scene, window)), window, 1.0)
 
-    def area(self, scene: Scene, window: np.ndarray, foreground: np.ndarray | None = None) -> Area:
-        """Return the features round `window`."""
-        area = Area(scene.image, window, self._grid, foreground)
+    def area(
+        self, scene: Scene, window: np.ndarray, foreground: np.ndarray | None = None, side: int = PERIOD
+    ) -> Area:
+        """Return the features in a square of `side` cells round `window`."""
+        area = Area(scene.image, window, self._grid, side, foreground)
         area.likely = self.colours_.probability.take(area.bins)
         return area
 
@@ -105,23 +116,20 @@ class ContrastAppearance(BaseEstimator):
         weight = self._settings.colour_weight * (1 + self._caution)
         return self.filter_.respond(area) + weight * self.colours_.respond(area)
 
-    def observe(self, scene: Scene, area: Area, at: Position) -> Observation:
+    def observe(
+        self, scene: Scene, area: Area, at: Position = (0.0, 0.0), peak: float | None = None
+    ) -> Observation:
         """Compare the view `at` a position with what is usual for the target."""
         window = area.window_at(at)
-        view, bands = self._see(scene, window), self.colours_.bands(area.likely, at) - self._first_bands
-        match, colour, manifold = self._match(view), bands[1, -1], self.memory_.explained(view, self._level)
-        usual_match, usual_colour, usual_manifold = self._usual.tolist()
-        looks = Looks(
-            match=_log_ratio(match, usual_match),
-            colour=_log_ratio(colour, usual_colour),
-            manifold=min(max(manifold - usual_manifold, -1.5), 0.2),
+        view, bands = self._see(scene, window), self.colours_.bands(area, at) - self._first_bands
+        measures = np.array([self._match(view), bands[1, -1], self.memory_.explained(view, self._level)])
+        looks = Looks(*_compare(measures, self._usual, self._spreads).tolist())._replace(
             gait=self.gait_.agreement(scene.time, view) if self.gait_ else 0.0,
             contrast=self._contrast,
-            rigidity=correlation(view, self._first_contrast) - 0.5,
-            youth=1 / self._n_updates,
+            rigidity=correlation(view, self._first_pattern) - 0.5,
         )
         steps = misalignment(view, self._recent, self._first, self._mask)
-        return Observation(area, at, window, view, np.array([match, colour, manifold]), looks, bands, steps)
+        return Observation(area, at, window, view, measures, looks, bands, steps, peak)
 
     def update(self, scene: Scene, seen: Observation, window: np.ndarray, weight: float) -> None:
         """Learn the target in `window`, which corrects that of `seen`, with a `weight` from 0 to 1."""
@@ -132,8 +140,15 @@ class ContrastAppearance(BaseEstimator):
             self._time, seconds = scene.time, weight * min(elapsed, 2 * _UPDATE_INTERVAL)
             rate = self._rate(seconds)
             self._usual += rate * (seen.measures - self._usual)
+            self._spreads += rate / 2 * (np.abs(seen.looks[:3]) - self._spreads)
             self._contrast += rate * (seen.bands[0, -1] - self._contrast)
-            self._update(seen.area, seen.area.position_of(window), self._see(scene, window), seconds)
+            area = seen.area if seen.area.side == PERIOD else self.area(scene, window, seen.area.foreground)
+            self._update(area, area.position_of(window), self._see(scene, window), seconds)
+
+    def learn_gait(self, scene: Scene, window: np.ndarray) -> None:
+        """Learn no more than the gait, which needs every frame, from the target in `window`."""
+        if self.gait_:
+            self.gait_.learn(scene.time, self._see(scene, window))
 
     def _see(self, scene: Scene, window: np.ndarray) -> np.ndarray:
         return self._grid.see(scene.image, window, self._level)
@@ -161,6 +176,12 @@ class ContrastAppearance(BaseEstimator):
         self.filter_.solve(aim, self._mask, self._caution**2, _FIRST_STEPS if is_first else _STEPS)
 
 
-def _log_ratio(value: float, usual: float) -> float:
-    """Bounded, so that no single cue decides."""
-    return math.log(min(max(value / max(usual, 1e-6), 0.05), 1.2))
+@kernel
+def _compare(measures: np.ndarray, usual: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+    """Return the first six `Looks`. They are bounded, so that no single cue decides."""
+    looks = np.empty(6)
+    for i in range(3):
+        ratio = math.log(min(max(measures[i] / max(usual[i], 1e-6), 0.05), 1.2))
+        looks[i] = ratio if i < 2 else min(max(measures[i] - usual[i], -1.5), 0.2)
+        looks[3 + i] = math.log1p(max(-looks[i], 0.0) / (spreads[i] + 0.03))
+    return looks

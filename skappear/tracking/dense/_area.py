@@ -1,5 +1,6 @@
 """The features round a window, on a grid of cells that is the same for any size of target or frame."""
 
+import functools
 import math
 
 import numpy as np
@@ -8,16 +9,13 @@ from ...geometry import crop, to_bgr
 from ._channels import CELL, Bounds, area_channels, view_channels
 from ._fourier import PERIOD, centred, transform
 
-# The side in cells of a square target; an area is PERIOD cells across.
+# The side in cells of a square target; an area is at most PERIOD cells across.
 TARGET_CELLS = 8.0
 
 # A view holds the target and a little of its surroundings.
 _VIEW_MARGIN = 1.3
 # A thin target is drawn squarer than it is, to have cells across it and room along it.
 _ASPECT_POWER, _MOST_ASPECT = 0.35, 1.8
-
-_HANN = np.hanning(PERIOD + 2)[1:-1]
-_TAPER = np.sqrt(np.outer(_HANN, _HANN)).astype(np.float32)
 
 Position = tuple[float, float]
 
@@ -65,6 +63,12 @@ class Grid:
         )
 
 
+@functools.cache
+def _taper(side: int) -> np.ndarray:
+    profile = np.cos(np.pi * centred(side) / (PERIOD + 1))
+    return np.outer(profile, profile).astype(np.float32)
+
+
 class Area:
     """The surroundings of `window`. A position in it is (across, down) from its centre, in cells.
 
@@ -80,16 +84,18 @@ class Area:
     likely: np.ndarray
 
     def __init__(
-        self, image: np.ndarray, window: np.ndarray, grid: Grid, foreground: np.ndarray | None = None
+        self, image: np.ndarray, window: np.ndarray, grid: Grid, side: int, foreground: np.ndarray | None
     ) -> None:
-        self.window, self.grid, self.moving = window, grid, None
+        self.window, self.grid, self.side, self.moving = window, grid, side, None
+        self.foreground = foreground
         if foreground is not None:
             across, down = foreground.shape[1] / image.shape[1], foreground.shape[0] / image.shape[0]
-            block = np.multiply(grid.block(window, PERIOD, PERIOD), (across, down, across, down, 1))
-            self.moving = crop(foreground, block, (2 * PERIOD, 2 * PERIOD), max_samples=1)
-        patch, bounds = grid.patch(image, window, PERIOD, PERIOD), grid.bounds(image, window, PERIOD, PERIOD)
-        channels, self.level, self.bins = area_channels(patch, _TAPER, bounds)
-        self.spectra = transform(PERIOD, PERIOD).forward(channels)
+            x, y, w, h, angle = grid.block(window, side, side)
+            block = x * across, y * down, w * across, h * down, angle
+            self.moving = crop(foreground, block, (2 * side, 2 * side), max_samples=1)
+        patch, bounds = grid.patch(image, window, side, side), grid.bounds(image, window, side, side)
+        channels, self.level, self.bins = area_channels(patch, _taper(side), bounds)
+        self.spectra = transform(side, side).forward(channels)
 
     def position_of(self, window: np.ndarray) -> Position:
         """Return the position of a window's centre, held within the area."""

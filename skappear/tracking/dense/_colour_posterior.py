@@ -49,12 +49,12 @@ class ColourPosterior:
         likely = area.likely if area.moving is None else 1.25 * _worth(area.likely) * area.moving
         return cv2.blur(likely, self._core)[1:, 1:]
 
-    def bands(self, likely: np.ndarray, at: Position) -> np.ndarray:
+    def bands(self, area: Area, at: Position) -> np.ndarray:
         """Return for each axis how target-coloured four bands are at the box's near edge, and at its far one.
 
         A last column holds the contrast of the core with its surroundings, and the core's mean probability.
         """
-        return _bands(likely, PERIOD + 2 * at[0], PERIOD + 2 * at[1], *self._target_cells)
+        return _bands(area.likely, area.side + 2 * at[0], area.side + 2 * at[1], *self._target_cells)
 
 
 @kernel

@@ -4,10 +4,7 @@ import numpy as np
 
 from ._area import Area, Grid
 from ._channels import N_CHANNELS
-from ._fourier import N_FREQUENCIES, PERIOD, centred, correlate, transform
-
-# The response is sampled at every half cell.
-RESPONSE_SIDE = 2 * PERIOD - 1
+from ._fourier import N_FREQUENCIES, centred, correlate, transform
 
 # The multiples of the noise at the box's edge, off the mask, and at the edge under full caution.
 _EDGE_NOISE, _UNMASKED_NOISE, _CORE_NOISE = 4.0, 10.0, 300.0
@@ -67,8 +64,9 @@ class CorrelationFilter:
             residual -= step * product
 
     def respond(self, area: Area) -> np.ndarray:
-        """Return the score of every shift in `area`, `RESPONSE_SIDE` square."""
-        return transform(RESPONSE_SIDE, RESPONSE_SIDE, 0.5).inverse(correlate(area.spectra, self._spectra))[0]
+        """Return the score of every shift in `area` by half a cell."""
+        side = 2 * area.side - 1
+        return transform(side, side, 0.5).inverse(correlate(area.spectra, self._spectra))[0]
 
 
 def _blur(n: int, width: float) -> np.ndarray:

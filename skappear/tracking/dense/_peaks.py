@@ -12,12 +12,12 @@ _SECOND_PEAK = 0.6
 
 @kernel
 def find_peaks(scores: np.ndarray, reach: float, apart: float, most: int) -> np.ndarray:
-    """Return the positions, in cells from the centre, of the best local maximum and of a close second."""
+    """Return the position, in cells from the centre, and the score of the best peak and of a close second."""
     side = len(scores)
     nearness = np.empty(side)
     for i in range(side):
         nearness[i] = math.exp(-0.5 * ((i - side // 2) / 2 / reach) ** 2)
-    peaks, n_peaks, least = np.zeros((2, 2)), 0, -np.inf
+    peaks, n_peaks, least = np.zeros((2, 3)), 0, -np.inf
     for _ in range(most):
         best, top, left = least, 0, 0
         for row in range(1, side - 1):
@@ -31,7 +31,7 @@ def find_peaks(scores: np.ndarray, reach: float, apart: float, most: int) -> np.
                     if n_peaks == 0 or (is_peak and math.hypot(across, down) > apart):
                         best, top, left = value, row, column
         if top:
-            middle = scores[top, left]
+            middle = peaks[n_peaks, 2] = scores[top, left]
             peaks[n_peaks, 0] = (
                 left - side // 2 + vertex(scores[top, left - 1], middle, scores[top, left + 1])
             ) / 2

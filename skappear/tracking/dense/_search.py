@@ -7,22 +7,28 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ...geometry import box_to_window, window_size
-from .._parts import Candidate, Prediction, Scene, Setup
+from ...geometry import box_to_window, iou, window_size, window_to_box
+from .._parts import BRIEF_SECONDS, Candidate, Prediction, Scene, Setup
 from ..colour import colour_signature
 from ._appearance import ContrastAppearance, Observation
 from ._area import TARGET_CELLS
+from ._foreground import Foreground
+from ._fourier import PERIOD
 from ._peaks import find_peaks
-from ._redetection import Foreground, Redetector
+from ._redetection import Redetector
 from ._shape import Estimates, Shaper
 from ._verification import Verdict, Verification
 
-# A match below this, in logs, or a model as young as this, is doubt enough to ask the verifier.
-_DOUBTFUL_MATCH, _YOUNG = -0.6, 0.25
+# A match below this, in logs, or an agreement with the verifier below this, calls for full steps. At twice as
+# far below, the verifier looks wide.
+_CHANGED_MATCH, _CHANGED_BOX = -0.55, -0.15
 # Windows this many target sizes apart show different things.
 _APART = 0.4
 # Seconds between looks elsewhere, for look-alikes, while the target is in plain sight.
 _SURVEY_SECONDS = 0.4
+# The side in cells of an area whose target is known to be near its centre. A glance must find this share of
+# the last peak there.
+_SMALL_SIDE, _PLAIN_PEAK = 16, 0.75
 
 
 class Finding(NamedTuple):
@@ -39,8 +45,7 @@ class DenseSearch(BaseEstimator):
     Parameters
     ----------
     foreground : bool
-        While the camera is still, use background subtraction to tell the target from a wall. It is never
-        used for a face.
+        Use background subtraction, to tell the target from a wall and from those who were in sight with it.
     """
 
     def __init__(self, foreground: bool = True) -> None:
@@ -48,8 +53,23 @@ class DenseSearch(BaseEstimator):
 
     def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
         self._shaper, self._verification = Shaper(window, setup), Verification(scene, window, setup)
-        self._foreground, self._redetector = Foreground(scene, setup.frame_rate), Redetector()
-        self._subtracts, self._surveyed_at = self.foreground and setup.target != "face", scene.time
+        self._foreground, self._redetector = Foreground(scene, window, self.foreground), Redetector()
+        self._surveyed_at, self._n_searches, self._peak = scene.time, 0, 0.0
+
+    def glance(
+        self, scene: Scene, appearance: ContrastAppearance, prediction: Prediction
+    ) -> np.ndarray | None:
+        if self._peak <= 0:
+            return None
+        self._foreground.watch(scene)
+        area = appearance.area(scene, prediction.window, self._foreground.mask, _SMALL_SIDE)
+        [[across, down, peak]] = find_peaks(appearance.respond(area), 1.2 * TARGET_CELLS, 0.0, 1).tolist()
+        if peak < _PLAIN_PEAK * self._peak or math.hypot(across, down) > 0.3 * TARGET_CELLS:
+            return None
+        window = area.window_at((across, down))
+        self._foreground.learn(scene, window, 1.0)
+        appearance.learn_gait(scene, window)
+        return window
 
     def propose(
         self,
@@ -64,43 +84,42 @@ class DenseSearch(BaseEstimator):
                 f"DenseSearch needs a ContrastAppearance; got {type(appearance).__name__}. "
                 "SamplingSearch takes any appearance."
             )
-        if self._subtracts:
-            self._foreground.watch(scene)
+        self._foreground.watch(scene)
         found: list[Observation] = []
-        is_survey = doubt or scene.time - self._surveyed_at >= _SURVEY_SECONDS
-        for window in (
-            [*leads[:2], prediction.window] if prediction.hidden_for else [prediction.window, *leads]
-        ):
+        is_survey = bool(prediction.hidden_for) or scene.time - self._surveyed_at >= _SURVEY_SECONDS
+        places = [(each, _SMALL_SIDE if prediction.hidden_for else PERIOD) for each in leads[:2]]
+        places.insert(len(places) if prediction.hidden_for else 0, (prediction.window, PERIOD))
+        for window, side in places:
             if _is_new(window, found):
-                self._look(scene, appearance, window, found, n_peaks=1 + is_survey)
-        doubt = doubt or found[0].looks.match < _DOUBTFUL_MATCH or found[0].looks.youth > _YOUNG
-        verification = self._verification
-        verification.ask(scene, found[0].window if leads or not doubt else prediction.window, doubt)
-        if verification.boxes is not None:
-            for *box, score in verification.boxes[:2].tolist():
-                window = box_to_window(box, prediction.window[4])
-                window[2:4] = np.sqrt(window[2:4] * prediction.window[2:4])
-                if score > 0.5 and _is_new(window, found):
-                    self._look(scene, appearance, window, found, reach=_APART / 2)
-        elif is_survey:
+                self._look(
+                    scene, appearance, window, found, side, 1 + (side == PERIOD and (doubt or is_survey))
+                )
+        if is_survey:
             self._surveyed_at, searched = scene.time, [each.window for each in found]
             colours, moving = appearance.colours_.probability, self._foreground.mask
-            self._look(
-                scene,
-                appearance,
-                self._redetector.propose(scene, prediction, colours, moving, searched),
-                found,
-            )
+            window = self._redetector.propose(scene, prediction, colours, moving, searched)
+            self._look(scene, appearance, window, found, PERIOD, 1)
+        self._verify(scene, prediction, found, doubt or bool(leads) or appearance.is_young)
+        for *box, score in [] if self._verification.boxes is None else self._verification.boxes[:2].tolist():
+            if score > 0.5 and iou([window_to_box(each.window) for each in found], box).max() < 0.5:
+                window = box_to_window(box, prediction.window[4])
+                window[2:4] = np.sqrt(window[2:4] * prediction.window[2:4])
+                found.append(
+                    appearance.observe(
+                        scene, appearance.area(scene, window, self._foreground.mask, _SMALL_SIDE)
+                    )
+                )
         return [self._candidate(scene, appearance, prediction, each, found) for each in found]
 
     def learn(
         self, scene: Scene, appearance: ContrastAppearance, candidate: Candidate, weight: float
     ) -> None:
-        finding: Finding = candidate.finding
-        self._verification.learn(scene, finding.verdict, weight)
-        if weight > 0.5:
-            self._foreground.learn(scene, candidate.window)
-        appearance.update(scene, finding.seen, candidate.window, weight)
+        seen, verdict, _ = candidate.finding
+        is_changing = seen.looks.match < _CHANGED_MATCH or verdict.agreement < _CHANGED_BOX
+        self._peak = 0.0 if is_changing or appearance.is_young else seen.peak or 0.0
+        self._verification.learn(scene, verdict, weight)
+        self._foreground.learn(scene, candidate.window, weight)
+        appearance.update(scene, seen, candidate.window, weight)
 
     def _look(
         self,
@@ -108,15 +127,36 @@ class DenseSearch(BaseEstimator):
         appearance: ContrastAppearance,
         window: np.ndarray,
         found: list[Observation],
-        reach: float = 1.2,
-        n_peaks: int = 1,
+        side: int,
+        n_peaks: int,
     ) -> None:
-        """Add to `found` the new peaks round `window`, favouring those within `reach` target sizes."""
-        area = appearance.area(scene, window, self._foreground.mask)
-        peaks = find_peaks(appearance.respond(area), reach * TARGET_CELLS, _APART * TARGET_CELLS, n_peaks)
-        for across, down in peaks.tolist():
+        """Add to `found` the new peaks in the area of that `side` round `window`."""
+        area = appearance.area(scene, window, self._foreground.mask, side)
+        peaks = find_peaks(appearance.respond(area), 1.2 * TARGET_CELLS, _APART * TARGET_CELLS, n_peaks)
+        for across, down, peak in peaks.tolist():
             if _is_new(area.window_at((across, down)), found):
-                found.append(appearance.observe(scene, area, (across, down)))
+                found.append(appearance.observe(scene, area, (across, down), peak))
+
+    def _verify(self, scene: Scene, prediction: Prediction, found: list[Observation], doubt: bool) -> None:
+        """Ask about the target. While it is hidden, the best sighting and wide searches take turns."""
+        window, held = found[0].window, self._verification.held
+        if prediction.hidden_for > BRIEF_SECONDS:
+            promises = [
+                s.looks.match + s.looks.colour + self._foreground.movement(scene, s.window) for s in found
+            ]
+            self._n_searches += 1
+            wide = max(promises) < 2 * _CHANGED_MATCH or not self._n_searches % 3
+            window = (
+                found[np.argmax(promises)].window if not wide or self._n_searches % 2 else prediction.window
+            )
+        elif wide := (
+            doubt
+            or found[0].looks.match < 2 * _CHANGED_MATCH
+            or held.agreement < 2 * _CHANGED_BOX
+            or held.score < 0.7
+        ):
+            window = (window + prediction.window) / 2
+        self._verification.ask(scene, window, bool(wide))
 
     def _candidate(
         self,
@@ -126,16 +166,18 @@ class DenseSearch(BaseEstimator):
         seen: Observation,
         found: list[Observation],
     ) -> Candidate:
-        verdict = self._verification.verdict(
-            scene, seen.window, seen is found[0] and not prediction.hidden_for
-        )
+        last = prediction.window if prediction.last_seen is None else prediction.last_seen
+        continues = prediction.hidden_for <= BRIEF_SECONDS and (seen is found[0] or not _is_new(last, [seen]))
+        verdict, is_proposed = self._verification.verdict(scene, seen.window, continues), seen.peak is None
         rival = max((each.looks.match for each in found if each is not seen), default=-math.inf)
         looks = seen.looks._replace(
             movement=self._foreground.movement(scene, seen.window),
-            subtracted=float(self._foreground.mask is not None),
-            subtracted_match=seen.looks.match * (self._foreground.mask is not None),
+            foreign=self._foreground.foreign(scene, seen.window),
+            subtracted=float(self._foreground.mask is not None and scene.is_still),
             verified=verdict.certainty,
             surprise=max(self._verification.usual - verdict.certainty, 0.0) * (verdict.time > -math.inf),
+            agreement=0.0 if is_proposed else verdict.agreement,
+            proposed=float(is_proposed),
             fresh=float(verdict.time == scene.time),
             rival=min(math.exp(rival - seen.looks.match), 2.0),
         )

@@ -13,8 +13,8 @@ from ._peaks import vertex
 from ._verification import Verdict
 
 _LEAST_SIDE = 4.0
-# A probe's step in logs, and the seconds between probes of the scale; the aspect's are half as frequent.
-_STEP, _PROBE_SECONDS = 0.05, 0.07
+# A probe's step in logs.
+_STEP = 0.05
 _PROBES = np.exp(
     _STEP * np.array([[[0, 0, -1, -1, 0], [0, 0, 1, 1, 0]], [[0, 0, -1, 1, 0], [0, 0, 1, -1, 0]]])
 )
@@ -35,15 +35,14 @@ class Shaper:
     def __init__(self, window: np.ndarray, setup: Setup) -> None:
         self._setup, self._aspect = setup, window[2] / window[3]
         self._least = np.minimum(window[2:4], _LEAST_SIDE).tolist()
-        self._period = math.ceil(_PROBE_SECONDS * setup.frame_rate)
+        self._probes_aspect = False
 
     def probe(self, scene: Scene, appearance: ContrastAppearance, seen: Observation) -> np.ndarray:
-        """Return the changes of scale and of aspect that the filter asks for, where they are due."""
-        steps, frame = np.zeros(2), round(scene.time * self._setup.frame_rate)
-        for index, is_due in enumerate([frame % self._period == 0, frame % (2 * self._period) == 1]):
-            if is_due:
-                less, more = appearance.score(scene, seen.window * _PROBES[index]).tolist()
-                steps[index] = _STEP * vertex(less, seen.measures[0], more)
+        """Return the change of scale that the filter asks for, and every other time that of aspect."""
+        steps, self._probes_aspect = np.zeros(2), not self._probes_aspect
+        for index in range(1 + self._probes_aspect):
+            less, more = appearance.score(scene, seen.window * _PROBES[index]).tolist()
+            steps[index] = _STEP * vertex(less, seen.measures[0], more)
         return steps
 
     def correct(
@@ -70,7 +69,8 @@ class Shaper:
         mismatch, contrast = min(max(-looks.match, 0.0), 1.0), min(max(2 * looks.contrast - 0.3, 0.0), 1.0)
         gates = np.array([rigid, 1 - rigid, mismatch, contrast, max(looks.verified, 0)])
         lag, spring = (forecast.window[:2] - (x, y)) / (w, h), math.tanh(math.log(self._aspect * h / w)) / 2
-        shift, stretch = _estimates(lag, seen.misalignment, seen.bands, said, probes, spring, gates)
+        priors = np.array([[0.0, spring], [-0.1 * (setup.target == "person")] * 2])
+        shift, stretch = _estimates(lag, seen.misalignment, seen.bands, said, probes, priors, gates)
         fitted = (
             *parts[setup.part("shift")](shift),
             *parts[setup.part("scale")](stretch[:1]),
@@ -79,8 +79,8 @@ class Shaper:
 
         # A view that is still like the first needs no verifier to shape it.
         heed = 1 - gains.rigid_share * rigid
-        (right, down), _, (wider, taller), _, bias = (heed * said.T).tolist()
-        wider, taller = wider - gains.calibration * bias[0], taller - gains.calibration * bias[1]
+        (right, down), _, (wider, taller), _ = (heed * said.T).tolist()
+        wider -= heed * gains.verifier_bias * (verdict.sides is not None)
         scale = gains.scale_gain * probes[0] + gains.verifier_size * (wider + taller) / 2
         aspect = (
             gains.aspect_gain * probes[1] + gains.verifier_size * (wider - taller) / 2 + gains.spring * spring
@@ -91,7 +91,7 @@ class Shaper:
         angle = (
             0.0 if setup.target == "person" else angle + math.degrees(gains.turn_gain * seen.misalignment[4])
         )
-        angle = math.remainder(angle, 360) * math.exp(-1 / setup.frame_rate / _UPRIGHT_SECONDS)
+        angle = math.remainder(angle, 360) * math.exp(-gains.verify_seconds / _UPRIGHT_SECONDS)
         window, shown = (self._moved(scene, (x, y, w, h, angle), each) for each in (steps, fitted))
         return window, shown, Estimates(shift, stretch)
 
@@ -110,7 +110,7 @@ def _estimates(
     bands: np.ndarray,
     verdict: np.ndarray,
     probes: np.ndarray,
-    spring: float,
+    priors: np.ndarray,
     gates: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     n = len(gates)
@@ -120,16 +120,17 @@ def _estimates(
         colour = (far[1] + far[2] - near[1] - near[2]) / 8
         shifts = said[0], said[1], math.tanh(4 * lag[axis]) / 4, steps[axis], colour
         inner, outer = (far[1] + near[1]) / 8, (far[2] + near[2]) / 8
-        sides = 0.0, steps[2 + axis], inner, outer, said[2], said[3], said[3] - said[4], 0.0
+        sides = 0.0, steps[2 + axis], inner, outer, said[2], said[3]
         for i in range(5 * n):
             shift[axis, i] = shifts[i // n] * gates[i % n]
-        for i in range(8 * n):
+        for i in range(6 * n):
             stretch[0, i] += sides[i // n] * gates[i % n] / 2
             stretch[1, i] += sides[i // n] * gates[i % n] * (0.5 - axis)
-    for i in range(n):
-        stretch[0, i], stretch[1, i], stretch[1, 7 * n + i] = (
-            probes[0] * gates[i],
-            probes[1] * gates[i],
-            spring * gates[i],
-        )
+    for kind in range(2):
+        for i in range(n):
+            stretch[kind, i] = probes[kind] * gates[i]
+            stretch[kind, 6 * n + i], stretch[kind, 7 * n + i] = (
+                priors[0, kind] * gates[i],
+                priors[1, kind] * gates[i],
+            )
     return shift, stretch
