@@ -40,6 +40,7 @@ GRID: Grid = {
     "centre_smoothing": (0.1, 0.05, 0.2),
     "size_smoothing": (0.2, 0.1, 0.4, 0.8),
     "max_shift": (0.05, 0.0125, 0.025, 0.1),
+    "min_confidence": (0.5, 0.4, 0.3, 0.2),
     "min_length": (0.3, 0.15, 0.5),
 }
 JOIN_GRID: Grid = {"join_odds": (0.0, 1.0, -1.0), "declined_odds": (2.0, 0.0, 1.0, 3.0)}

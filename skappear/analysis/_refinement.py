@@ -35,6 +35,8 @@ class Refinement:
         The widths of the smoother; 0 leaves visible boxes as they are.
     max_shift : float
         Smoothing moves and resizes a visible box by less than this share of its sides, beyond its jitter.
+    min_confidence : float
+        A lone target's hidden box is kept from this confidence up, where it is a candidate's and no forecast.
     motion_weights, appearance_weights : sequence of float
         The logistic models of a join, without signatures and with them; the intercept is last.
     """
@@ -47,6 +49,7 @@ class Refinement:
     centre_smoothing: float
     size_smoothing: float
     max_shift: float
+    min_confidence: float
     motion_weights: Sequence[float]
     appearance_weights: Sequence[float]
 
@@ -83,7 +86,7 @@ def refined_columns(tracks: Table, settings: Refinement) -> dict[str, Any]:
         rows = best_rows(batch)
         rows = rows[_lasts(batch[rows], settings.min_length if len(ids) > 1 else 0)]
         if len(rows):
-            batch = _place(_bridge(batch[rows], tracklet[rows], clock, settings), settings)
+            batch = _place(_bridge(batch[rows], tracklet[rows], clock, settings), settings, len(ids) == 1)
             # One target has a row in every frame, whatever is known of it.
             builder.add((batch if len(ids) == 1 else batch[batch.status != "lost"]).columns)
     return builder.take()
@@ -135,7 +138,7 @@ def _bridge(
     return full
 
 
-def _place(tracks: Table, settings: Refinement) -> Table:
+def _place(tracks: Table, settings: Refinement, is_alone: bool) -> Table:
     """Return `tracks` with smooth boxes, and hidden ones on the straight line between two sightings."""
     is_visible, rate = tracks.status == "visible", tracks.frame_rate
     seen = tracks[is_visible]
@@ -147,7 +150,8 @@ def _place(tracks: Table, settings: Refinement) -> Table:
     boxes[is_visible] = smooth_boxes(seen.box, is_start, *widths, settings.max_shift)
 
     before, after = neighbours(is_visible, tracks.id)
-    rows = np.flatnonzero(~is_visible & (before >= 0) & (after >= 0))
+    is_kept = is_visible | (is_alone & (tracks.confidence >= settings.min_confidence))
+    rows = np.flatnonzero(~is_kept & (before >= 0) & (after >= 0))
     before, after = before[rows], after[rows]
     share = (tracks.frame[rows] - tracks.frame[before]) / (tracks.frame[after] - tracks.frame[before])
     boxes[rows] = boxes[before] + share[:, None] * (boxes[after] - boxes[before])

@@ -92,6 +92,14 @@ def test_a_wrong_forecast_is_moved_to_where_the_target_went():
     np.testing.assert_allclose(refined.box, [box_at(n) for n in range(120)], atol=0.01)
 
 
+def test_a_lone_hidden_target_keeps_the_box_of_a_likely_candidate():
+    results = [track(frame, status="occluded" if 20 <= frame < 30 else "visible") for frame in range(50)]
+    for frame, confidence in ((24, 0.45), (25, 0.05)):
+        results[frame] = replace(results[frame], box=box_at(frame, y=90), confidence=confidence)
+    refined = Tracks.collect(results, 25).refine(min_confidence=0.3)
+    assert refined.box[24:26, 1] == pytest.approx([90, 50], abs=0.5)
+
+
 def test_a_gap_is_left_open_if_the_target_cannot_have_gone_straight():
     rows = [(n, 1, 50, 20 * (n % 75), 40, 100) for n in [*range(25), *range(75, 100)]]
     assert len(Tracks.from_rows(rows).refine()) == 50
