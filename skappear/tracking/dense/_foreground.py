@@ -16,7 +16,6 @@ _SAME_COLOUR = 36
 _HELD_SECONDS, _MOST_SECONDS = 0.5, 3.0
 # The foreground is evidence only of a target that usually fills this share of its box's core with it.
 _LEAST_SHARE = 0.25
-_SPECK = np.ones((2, 2), np.uint8)
 
 
 class Foreground:
@@ -56,8 +55,7 @@ class Foreground:
         kept = self._votes[self._target].copy(), self._colours[self._target].copy()
         _vote(scene.thumbnail, self._colours, self._votes, self._mask, np.float32(step))
         self._votes[self._target], self._colours[self._target] = kept
-        # Specks and thin things that flutter would pass their trace on to whoever touches them.
-        cv2.dilate(cv2.erode(self._mask, _SPECK, anchor=(0, 0)), _SPECK, self._mask)
+        _open(self._mask)
         if self._trace is not None:
             side = (
                 2 * math.ceil(1.6 * step * window_size(self._seen) * math.sqrt(math.prod(scale(scene)))) + 1
@@ -108,6 +106,20 @@ def _vote(
     for i in range(len(tally)):
         for at in range(3):
             old[3 * i + at] = old[3 * i + at] if tally[i] else new[3 * i + at]
+
+
+@kernel
+def _open(mask: np.ndarray) -> None:
+    """Keep whole 2x2 blocks. Specks and what flutters would pass their trace to whoever touches them."""
+    above, blocks = np.zeros((2, mask.shape[1] + 1), np.float32)
+    for y in range(len(mask)):
+        row, below = mask[y], mask[min(y + 1, len(mask) - 1)]
+        for x in range(len(row) - 1):
+            blocks[x + 1] = row[x] * row[x + 1] * below[x] * below[x + 1]
+        blocks[-1] = row[-1] * below[-1]
+        for x in range(len(row)):
+            row[x] = max(above[x], above[x + 1], blocks[x], blocks[x + 1])
+        above, blocks = blocks, above
 
 
 @kernel
