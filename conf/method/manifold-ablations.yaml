@@ -1,13 +1,13 @@
-# The default tracker with one part switched off at a time. The gait and the network have files of their own.
+# The default tracker with one part switched at a time. The gait and the network have files of their own.
 no-manifold:
   _target_: skappear.ManifoldTracker
   appearance: {_target_: skappear.tracking.ContrastAppearance, manifold: false}
 no-foreground:
   _target_: skappear.ManifoldTracker
   search: {_target_: skappear.tracking.DenseSearch, foreground: false}
-no-invalidation:
+with-invalidation:
   _target_: skappear.ManifoldTracker
-  motion: {_target_: skappear.tracking.CFMotion, invalidate: false}
+  motion: {_target_: skappear.tracking.CFMotion, invalidate: true}
 constant-velocity:
   _target_: skappear.ManifoldTracker
   motion: {_target_: skappear.tracking.ConstantVelocity}

@@ -42,7 +42,7 @@ class Settings:
     caution : how far the filter keeps to the middle of the box at first.
     colour_weight : of the colour posterior in the search, beside the filter.
     peak_width, noise : the filter's response in cells, and its regularisation.
-    verify_seconds : between full steps, and so between the verifier's looks, while the target is plain.
+    verify_seconds, step_seconds : between a plain target's full steps, with a verifier and with none.
     detection_odds, carry_odds : at which an ordinary tracklet takes a detection, and its pixels carry it.
     centre_seconds, size_seconds : in which those found by pixels drift by an unsteady detection's error.
     reunion_odds : at which a newcomer gets a hidden tracklet's id.
@@ -81,7 +81,8 @@ class Settings:
     colour_weight: float = 1.2
     peak_width: float = 0.5
     noise: float = 0.012
-    verify_seconds: float = 0.125
+    verify_seconds: float = 0.165
+    step_seconds: float = 0.125
     detection_odds: float = -0.7
     carry_odds: float = 0.0
     centre_seconds: float = 0.9

@@ -43,7 +43,9 @@ class Pinned:
     def glance(self, scene: Scene) -> bool:
         """Between full steps, carry a plain target or coast a hidden one. Say whether that was enough."""
         tracklet, forecast = self.tracklet, self.tracklet.prediction
-        elapsed = (scene.time - self._searched_at) / self._judge.settings.verify_seconds
+        settings = self._judge.settings
+        interval = settings.step_seconds if tracklet.setup.verifier is None else settings.verify_seconds
+        elapsed = (scene.time - self._searched_at) / interval
         if not self._proposes or elapsed >= 1 or scene.cut or scene.resized:
             return False
         if forecast.hidden_for > BRIEF_SECONDS and self._stand_in is None and elapsed < 0.5:

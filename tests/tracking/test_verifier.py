@@ -45,7 +45,7 @@ def test_it_looks_narrowly_on_a_slow_clock_and_wide_within_its_budget_in_doubt()
     boxes = [(40 + index, 100, 40, 40) for index in range(60)] + [(0, 0, 0, 0)] * 140
     frames, given = red_boxes(boxes), Redness()
     tracker = ManifoldTracker(verifier=given).fit(frames[:20], boxes[0])
-    assert calls(tracker, frames[20:60]) == (10, 0)
+    assert calls(tracker, frames[20:60]) == (8, 0)
     n_calls, n_wide = calls(tracker, frames[60:])
     assert 140 / 4 < n_wide <= n_calls <= 15 + 0.4 * 140
     assert not hasattr(given, "n_calls")

@@ -91,7 +91,7 @@ class Shaper:
         angle = (
             0.0 if setup.target == "person" else angle + math.degrees(gains.turn_gain * seen.misalignment[4])
         )
-        angle = math.remainder(angle, 360) * math.exp(-gains.verify_seconds / _UPRIGHT_SECONDS)
+        angle = math.remainder(angle, 360) * math.exp(-gains.step_seconds / _UPRIGHT_SECONDS)
         window, shown = (self._moved(scene, (x, y, w, h, angle), each) for each in (steps, fitted))
         return window, shown, Estimates(shift, stretch)
 
