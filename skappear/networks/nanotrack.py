@@ -8,6 +8,7 @@ import numpy as np
 
 from .._kernel import kernel
 from ..geometry import box_to_window, crop, to_bgr
+from ._planes import to_planes
 from ._runtime import OnnxRuntimeNetwork
 
 # It was trained on the wide search image. On a target that is already centred, the narrow one gives as good
@@ -70,23 +71,9 @@ def _planes(image: np.ndarray, box: np.ndarray, side: int) -> np.ndarray:
         max(round(side / 2 + offset / pixel), 0)
         for offset in (-x, -y, image.shape[1] - x, image.shape[0] - y)
     )
-    return _to_planes(patch, left, top, right, bottom, np.array(cv2.mean(patch[::16, ::16]), np.float32))
-
-
-@kernel
-def _to_planes(
-    patch: np.ndarray, left: int, top: int, right: int, bottom: int, fill: np.ndarray
-) -> np.ndarray:
-    side = len(patch)
-    planes = np.empty((1, 3, side, side), np.float32)
-    for y in range(side):
-        row, (blue, green, red) = patch[y].ravel(), (planes[0, 0, y], planes[0, 1, y], planes[0, 2, y])
-        for x in range(side):
-            blue[x], green[x], red[x] = row[3 * x], row[3 * x + 1], row[3 * x + 2]
-        for x in range(side):
-            if not (left <= x < right and top <= y < bottom):
-                blue[x], green[x], red[x] = fill[0], fill[1], fill[2]
-    return planes
+    return to_planes(
+        patch, side, side, (left, top, right, bottom), np.array(cv2.mean(patch[::16, ::16]), np.float32)
+    )
 
 
 @kernel

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from ..geometry import to_bgr
+from ._planes import to_planes
 from ._runtime import OnnxRuntimeNetwork, OpenCVNetwork
 
 CLASSES = tuple(
@@ -21,7 +22,7 @@ CLASSES = tuple(
     ).split(",")
 )
 _STRIDES = (8, 16, 32)
-_PADDING = 114
+_PADDING = np.full(3, 114, np.float32)
 
 
 RUNTIMES: dict[str, type[OnnxRuntimeNetwork | OpenCVNetwork]] = {
@@ -45,9 +46,7 @@ def prepare(image: np.ndarray, size: int, square: bool) -> tuple[np.ndarray, tup
         columns, rows = step * max(round(n_cells / down), 1), step * down
     scale = min(columns / width, rows / height)
     w, h = max(round(width * scale), 1), max(round(height * scale), 1)
-    planes = np.empty((1, 3, rows, columns), np.float32)
-    for plane, channel in zip(planes[0], cv2.split(to_bgr(cv2.resize(image, (w, h)))), strict=True):
-        plane[:h, :w], plane[h:], plane[:h, w:] = channel, _PADDING, _PADDING
+    planes = to_planes(to_bgr(cv2.resize(image, (w, h))), rows, columns, (0, 0, w, h), _PADDING)
     return planes, (width / w, height / h)
 
 

@@ -126,14 +126,14 @@ class Tracklet:
             before, centre = self.prediction.window, 1.0
         else:
             before = self.match.window
-        gains = share * np.array([centre, centre, size, size, 1])
-        if self.evidence:
-            # A weak detection is often part of a body, or two.
-            gains *= min(candidate.score / self.mean_score, 1) ** 1.5
+        # A weak detection is often part of a body, or two.
+        trust = min(candidate.score / self.mean_score, 1) ** 1.5 if self.evidence else 1.0
+        gains = [share * gain * trust for gain in (centre, centre, size, size, 1)]
+        for axis, limit in enumerate(scene.image.shape[1::-1] if self.evidence else ()):
             # A target that the frame's edge cuts is at least as large as its box, however fast that grows.
-            frame = np.array(scene.image.shape[1::-1])
-            is_cut = np.abs(2 * window[:2] - frame) + window[2:4] > (1 - 2 * _EDGE) * frame
-            gains[:4][np.tile(is_cut & (window[2:4] > before[2:4]), 2)] = 1
+            middle, side = window[axis:4:2].tolist()
+            if abs(2 * middle - limit) + side > (1 - 2 * _EDGE) * limit and side > before[axis + 2]:
+                gains[axis] = gains[axis + 2] = 1.0
         self.match = Match(before + (window - before) * gains, _confidence(candidate))
         self.candidate, self.is_detected, self.detected_at = candidate, True, scene.time
         self.evidence += candidate.score
