@@ -150,7 +150,10 @@ def _place(tracks: Table, settings: Refinement, is_alone: bool) -> Table:
     boxes[is_visible] = smooth_boxes(seen.box, is_start, *widths, settings.max_shift)
 
     before, after = neighbours(is_visible, tracks.id)
-    is_kept = is_visible | (is_alone & (tracks.confidence >= settings.min_confidence))
+    # A hidden row of one half or more is another tracker's, whose confidence says nothing of its box.
+    is_kept = is_visible | (
+        is_alone & (tracks.confidence >= settings.min_confidence) & (tracks.confidence < 0.5)
+    )
     rows = np.flatnonzero(~is_kept & (before >= 0) & (after >= 0))
     before, after = before[rows], after[rows]
     share = (tracks.frame[rows] - tracks.frame[before]) / (tracks.frame[after] - tracks.frame[before])
