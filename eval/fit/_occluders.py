@@ -35,18 +35,14 @@ class Occluded(Pursuit):
         for frame, (x, y, w, h) in zip(self.footage, self.occluder.tolist(), strict=True):
             if paint is None:
                 paint = _paint(frame, self.boxes[0], self.texture)
-            if not np.isnan(x):
-                frame = frame.copy()
-                if self.shade:
-                    lit = frame[
-                        max(round(y), 0) : max(round(y + h), 0), max(round(x), 0) : max(round(x + w), 0)
-                    ]
-                    lit[:] = np.minimum(lit * np.float32(self.shade), 255)
-                    yield frame
-                    continue
-                warp = np.array([[w / paint.shape[1], 0, x], [0, h / paint.shape[0], y]])
-                cv2.warpAffine(paint, warp, frame.shape[1::-1], frame, borderMode=cv2.BORDER_TRANSPARENT)
-            yield frame
+            if np.isnan(x):
+                yield frame
+            else:
+                yield (
+                    _shaded(frame, x, y, w, h, self.shade)
+                    if self.shade
+                    else _painted(frame, x, y, w, h, paint)
+                )
 
 
 def occluded(case: Pursuit, random: np.random.Generator) -> Iterator[Occluded]:
@@ -87,3 +83,15 @@ def _paint(frame: np.ndarray, box: np.ndarray, seed: int) -> np.ndarray:
     x, y = (np.random.default_rng(seed).random(2) * np.subtract(frame.shape[1::-1], (w, h))).astype(int)
     is_away = min(x, y) >= 0 and w < frame.shape[1] and h < len(frame) and not intersection(box, (x, y, w, h))
     return frame[y : y + h, x : x + w].copy() if is_away else pillar_paint(w, h, seed)
+
+
+def _painted(frame: np.ndarray, x: float, y: float, w: float, h: float, paint: np.ndarray) -> np.ndarray:
+    warp = np.array([[w / paint.shape[1], 0, x], [0, h / paint.shape[0], y]])
+    return cv2.warpAffine(paint, warp, frame.shape[1::-1], frame.copy(), borderMode=cv2.BORDER_TRANSPARENT)
+
+
+def _shaded(frame: np.ndarray, x: float, y: float, w: float, h: float, shade: float) -> np.ndarray:
+    left, top, right, bottom = (max(round(edge), 0) for edge in (x, y, x + w, y + h))
+    frame = frame.copy()
+    frame[top:bottom, left:right] = np.minimum(frame[top:bottom, left:right] * np.float32(shade), 255)
+    return frame
