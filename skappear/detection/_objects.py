@@ -5,14 +5,14 @@ import math
 from collections.abc import Iterable
 from numbers import Integral, Real
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
+from .._kernel import kernel
 from .._validation import check_choice
-from ..geometry import as_box, as_frame, iou
+from ..geometry import as_box, as_frame
 from ..networks import OnnxRuntimeNetwork, OpenCVNetwork, yolox
 from ._detections import Detections
 
@@ -96,18 +96,14 @@ class ObjectDetector(BaseEstimator):
             left, top = max(math.floor(x), 0), max(math.floor(y), 0)
             image = image[top : math.ceil(y + h), left : math.ceil(x + w)]
         planes, pixel = yolox.prepare(image, self.size, self.square)
-        boxes, scores, labels = yolox.decode(network(images=planes)[0], planes.shape, classes, self.threshold)
-        best = cv2.dnn.NMSBoxesBatched(boxes.tolist(), scores.tolist(), labels.tolist(), 0, self.max_overlap)
-        kept = np.asarray(best).astype(np.intp)
-        if self.vote:
-            is_same = (iou(boxes[kept, None], boxes) >= self.max_overlap) & (labels[kept, None] == labels)
-            is_same[np.arange(len(kept)), kept] = True
-            boxes[kept] = (is_same * scores) @ boxes / (is_same @ scores)[:, None]
+        [output] = network(images=planes, classes=classes)
+        boxes, scores, labels = yolox.decode(output, planes.shape, classes, float(self.threshold))
+        kept = _suppress(boxes, scores, labels, float(self.max_overlap), bool(self.vote))
         starts = np.maximum(boxes[kept, :2] * pixel, 0)
         sizes = np.minimum((boxes[kept, :2] + boxes[kept, 2:]) * pixel, image.shape[1::-1]) - starts
-        names = np.array([yolox.CLASSES[label] for label in labels[kept]], dtype=np.object_)
-        found = Detections(np.hstack([np.add(starts, (left, top)), sizes]), scores[kept], names)
-        return found[(sizes > 1).all(axis=1)]
+        boxes, inside = np.hstack([np.add(starts, (left, top)), sizes]), (sizes > 1).all(axis=1)
+        names = np.array([yolox.CLASSES[label] for label in labels[kept[inside]].tolist()], dtype=np.object_)
+        return Detections(boxes[inside], scores[kept[inside]], names)
 
     def _checked(self) -> tuple[OnnxRuntimeNetwork | OpenCVNetwork, np.ndarray]:
         check_choice(self.runtime, "runtime", yolox.RUNTIMES)
@@ -122,6 +118,30 @@ def people_detector() -> ObjectDetector:
     return ObjectDetector(max_overlap=0.6, vote=True)
 
 
+@kernel
+def _suppress(
+    boxes: np.ndarray, scores: np.ndarray, labels: np.ndarray, max_overlap: float, vote: bool
+) -> np.ndarray:
+    """Return the boxes that no better one displaces, the best first. A `vote` changes those in place."""
+    found, is_open, kept = boxes.copy(), np.ones(len(boxes), np.bool_), np.empty(len(boxes), np.int64)
+    n_kept = 0
+    while is_open.any():
+        best = np.where(is_open, scores, -1.0).argmax()
+        (x, y, w, h), sums, total = found[best], np.zeros(4), 0.0
+        for i in range(len(found)):
+            across = min(x + w, found[i, 0] + found[i, 2]) - max(x, found[i, 0])
+            shared = max(across, 0) * max(min(y + h, found[i, 1] + found[i, 3]) - max(y, found[i, 1]), 0)
+            overlap = shared / (w * h + found[i, 2] * found[i, 3] - shared)
+            if i == best or (labels[i] == labels[best] and overlap > max_overlap):
+                is_open[i], total = False, total + scores[i]
+                for k in range(4):
+                    sums[k] += scores[i] * found[i, k]
+        for k in range(4 * vote):
+            boxes[best, k] = sums[k] / total
+        kept[n_kept], n_kept = best, n_kept + 1
+    return kept[:n_kept]
+
+
 def _class_numbers(classes: str | Iterable[str] | None) -> np.ndarray:
     names = yolox.CLASSES if classes is None else [classes] if isinstance(classes, str) else list(classes)
     if not names:
@@ -133,4 +153,4 @@ def _class_numbers(classes: str | Iterable[str] | None) -> np.ndarray:
             raise ValueError(
                 f"There is no class {name!r}.{hint} The classes are: {', '.join(yolox.CLASSES)}."
             )
-    return np.array([yolox.CLASSES.index(name) for name in names])
+    return np.array([yolox.CLASSES.index(name) for name in names], np.int64)

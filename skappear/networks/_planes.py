@@ -16,12 +16,11 @@ def to_planes(
     left, top, right, bottom = bounds
     planes = np.empty((1, 3, rows, columns), np.float32)
     for y in range(rows):
-        blue, green, red = planes[0, 0, y], planes[0, 1, y], planes[0, 2, y]
         stop = min(right, image.shape[1]) if top <= y < min(bottom, len(image)) else 0
         row = image[min(y, len(image) - 1)].ravel()
-        for x in range(stop):
-            blue[x], green[x], red[x] = row[3 * x], row[3 * x + 1], row[3 * x + 2]
-        for x in range(columns):
-            if not left <= x < stop:
-                blue[x], green[x], red[x] = fill[0], fill[1], fill[2]
+        for channel in range(3):
+            line = planes[0, channel, y]
+            for x in range(stop):
+                line[x] = row[3 * x + channel]
+            line[:left] = line[stop:] = fill[channel]
     return planes

@@ -1,11 +1,12 @@
 """YOLOX-nano (Ge et al., 2021), which finds the 80 classes of COCO."""
 
-import functools
 import math
+from typing import Any
 
 import cv2
 import numpy as np
 
+from .._kernel import kernel
 from ..geometry import to_bgr
 from ._planes import to_planes
 from ._runtime import OnnxRuntimeNetwork, OpenCVNetwork
@@ -25,9 +26,24 @@ _STRIDES = (8, 16, 32)
 _PADDING = np.full(3, 114, np.float32)
 
 
+class _Streamlined(OnnxRuntimeNetwork):
+    def _free_shapes(self, graph: Any) -> None:
+        from ._yolox_graph import streamline
+
+        super()._free_shapes(graph)
+        streamline(graph, len(CLASSES))
+
+
+class _AsPublished(OpenCVNetwork):
+    def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
+        [output] = super().__call__(images=inputs["images"])
+        return [output.take([*range(5), *(5 + inputs["classes"])], axis=2)]
+
+
+# Given `images` and `classes`, each returns a row for each cell: its box, objectness and those classes.
 RUNTIMES: dict[str, type[OnnxRuntimeNetwork | OpenCVNetwork]] = {
-    "onnxruntime": OnnxRuntimeNetwork,
-    "opencv": OpenCVNetwork,
+    "onnxruntime": _Streamlined,
+    "opencv": _AsPublished,
 }
 
 
@@ -50,22 +66,23 @@ def prepare(image: np.ndarray, size: int, square: bool) -> tuple[np.ndarray, tup
     return planes, (width / w, height / h)
 
 
+@kernel
 def decode(
     output: np.ndarray, shape: tuple[int, ...], classes: np.ndarray, threshold: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the boxes, scores and best of `classes` that reach `threshold`, for an input of `shape`."""
-    cells = np.flatnonzero(output[0, :, 4] >= threshold)
-    rows = output[0, cells]
-    scores = rows[:, 4:5] * rows[:, 5 + classes]
-    kept = scores.max(axis=1) >= threshold
-    rows, scores, grid = rows[kept], scores[kept], _grid(*shape[-2:])[cells[kept]]
-    sizes = np.exp(rows[:, 2:4]) * grid[:, 2:]
-    corners = (rows[:, :2] + grid[:, :2]) * grid[:, 2:] - sizes / 2
-    return np.hstack([corners, sizes]), scores.max(axis=1).astype(float), classes[scores.argmax(axis=1)]
-
-
-@functools.lru_cache(maxsize=64)
-def _grid(height: int, width: int) -> np.ndarray:
-    """Return the column, row and stride of each of the output's rows."""
-    cells = [(x, y, stride) for stride in _STRIDES for y, x in np.ndindex(height // stride, width // stride)]
-    return np.array(cells, dtype=float)
+    rows, least = output[0], np.float32(threshold)
+    boxes, scores, labels = np.empty((len(rows), 4)), np.empty(len(rows)), np.empty(len(rows), np.int64)
+    cell = n_kept = 0
+    for stride in _STRIDES:
+        for y, x in np.ndindex(shape[-2] // stride, shape[-1] // stride):
+            if rows[cell, 4] >= least:
+                best = rows[cell, 5:].argmax()
+                scores[n_kept], labels[n_kept] = rows[cell, 4] * rows[cell, 5 + best], classes[best]
+                for axis, place in enumerate((x, y)):
+                    side = math.exp(rows[cell, 2 + axis]) * stride
+                    boxes[n_kept, axis] = (rows[cell, axis] + place) * stride - side / 2
+                    boxes[n_kept, 2 + axis] = side
+                n_kept += scores[n_kept] >= least
+            cell += 1
+    return boxes[:n_kept], scores[:n_kept], labels[:n_kept]

@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from skappear.detection import ObjectDetector
 from skappear.geometry import iou
-from skappear.networks import MissingWeightsError, yolox
+from skappear.networks import MissingWeightsError, OnnxRuntimeNetwork, yolox
 
 # The class that each channel stands for: person, car and dog.
 PAINTS = (0, 2, 16)
@@ -19,7 +19,7 @@ class PaintFinder:
     def __init__(self, name):
         pass
 
-    def __call__(self, images):
+    def __call__(self, images, classes):
         levels = []
         for stride in (8, 16, 32):
             level = np.zeros((images.shape[2] // stride, images.shape[3] // stride, 85), np.float32)
@@ -33,7 +33,7 @@ class PaintFinder:
                     cell[:5] = across, down, np.log(w / stride), np.log(h / stride), 0.9 - stride / 100
                     cell[5 + label] = plane[y + h // 2, x + w // 2] / 255
             levels.append(level.reshape(-1, 85))
-        return [np.vstack(levels)[None]]
+        return [np.vstack(levels)[None, :, np.r_[:5, 5 + classes]]]
 
 
 @pytest.fixture
@@ -101,6 +101,26 @@ def test_missing_weights_show_on_loading(monkeypatch, tmp_path):
     monkeypatch.setitem(yolox.RUNTIMES, "opencv", type("Unloaded", (yolox.RUNTIMES["opencv"],), {}))
     with pytest.raises(MissingWeightsError):
         ObjectDetector(runtime="opencv").load()
+
+
+@pytest.mark.parametrize("classes", [[0], [16, 0, 2], range(79, -1, -1)])
+def test_the_streamlined_network_gives_the_published_ones_numbers(model_home, classes):
+    images = np.random.default_rng(0).uniform(0, 255, (1, 3, 96, 160)).astype(np.float32)
+    [published] = OnnxRuntimeNetwork("yolox")(images=images)
+    classes = np.array(classes, np.int64)
+    for network in yolox.RUNTIMES.values():
+        [output] = network("yolox")(images=images, classes=classes)
+        np.testing.assert_allclose(output, published[..., np.r_[:5, 5 + classes]], rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("max_overlap", [0.2, 0.6])
+def test_suppression_keeps_the_boxes_that_opencv_keeps(street, monkeypatch, max_overlap):
+    rng = np.random.default_rng(0)
+    boxes, scores, labels = rng.uniform(20, 150, (80, 4)), rng.random(80), rng.integers(3, size=80)
+    kept = cv2.dnn.NMSBoxesBatched(boxes.tolist(), scores.tolist(), labels.tolist(), 0, max_overlap)
+    monkeypatch.setattr(yolox, "decode", lambda *_: (boxes, scores, labels))
+    found = ObjectDetector(None, max_overlap=max_overlap)(street[:416, :416])
+    np.testing.assert_allclose(found.boxes, boxes[kept])
 
 
 @pytest.mark.parametrize("region", [None, (380, 150, 160, 300), (0, 170, 640, 200)])
