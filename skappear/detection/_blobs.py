@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from .._kernel import kernel
 from ..geometry import as_frame, intersection
-from ._foreground import BackgroundModel, find_blobs
+from ._foreground import BackgroundModel
+from ._pixels import find_blobs
 
 # Frames are shrunk by a whole factor to at most this many pixels.
 _WORKING_PIXELS = 160_000
@@ -251,9 +252,11 @@ def _best_box(integral: np.ndarray, heights: np.ndarray) -> tuple[int, int, int,
         while left + 1 < integral.shape[1] - w + inset:
             left += 1
             body = _sum(integral, left, top, left + w, bottom)
-            if body < _MIN_FILL * w * h:
+            # The spine is a part of the body, so a box scores at most twice its fill.
+            least = max(_MIN_FILL, best_score / 2)
+            if body < least * w * h:
                 # A step adds one column at most.
-                left += max(int(_MIN_FILL * w - body / h) - 1, 0)
+                left += max(int(least * w - body / h) - 1, 0)
                 continue
             spine = _sum(integral, left + inset, top, left + w - inset, bottom)
             above = _sum(integral, left, top - h // 8, left + w, top)

@@ -102,10 +102,10 @@ class BackgroundModel:
         -------
         ndarray of bool, (h, w)
         """
-        image, step = _planes(frame), 1 / self.frame_rate
         if not is_still:
             self.is_settled, self._was_shaken = False, True
-            return np.zeros(image.shape[1:], bool)
+            return np.zeros(as_frame(frame).shape[:2], bool)
+        image, step = _planes(frame), 1 / self.frame_rate
         if self._n_frames == 0:
             self._restart(image)
         elif image.shape != self._mean.shape:
@@ -147,13 +147,13 @@ class BackgroundModel:
         )
 
     def _erase_light(self, image: np.ndarray, mask: np.ndarray) -> None:
-        labels, blobs = find_blobs(mask)
+        labels, blobs = _pixels.find_blobs(mask)
         clear, _, _, step = _pixels.measure_outlines(labels, blobs, mask, image, self._mean).T
         _pixels.absorb(labels, blobs, (clear > 0) & (step < _LEAST_OUTLINE), image, self._mean, mask)
 
     def _erase_still(self, image: np.ndarray, mask: np.ndarray) -> None:
         """Erase ghosts, and whatever has stood for too long."""
-        labels, patches = find_blobs((self._still >= _GHOST_SECONDS).view(np.uint8) & mask)
+        labels, patches = _pixels.find_blobs((self._still >= _GHOST_SECONDS).view(np.uint8) & mask)
         clear, seen, stored, _ = _pixels.measure_outlines(labels, patches, mask, image, self._mean).T
         # Where the rim is moving foreground an edge says nothing, so most of it must be clear.
         chosen = (clear >= 0.5) & (stored > _GHOST_EDGE_RATIO * seen)
@@ -161,12 +161,6 @@ class BackgroundModel:
             seconds = np.bincount(labels.ravel(), self._still.ravel())[1:] / patches[:, 4]
             chosen |= seconds > np.where(patches[:, 2] > patches[:, 3], *_ABSORB_SECONDS)
         _pixels.absorb(labels, patches, chosen, image, self._mean, mask)
-
-
-def find_blobs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return an image of labels, and x, y, w, h, area and the sum of the columns of each label from 1."""
-    n_labels, labels = cv2.connectedComponents(mask)
-    return labels, _pixels.measure_blobs(labels, n_labels)
 
 
 def _shares(background: np.ndarray, mask: np.ndarray) -> tuple[float, float]:

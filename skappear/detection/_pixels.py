@@ -96,19 +96,63 @@ def time_stillness(
 
 
 @kernel
-def measure_blobs(labels: np.ndarray, n_labels: int) -> np.ndarray:
-    """Return x, y, w, h, area and the sum of the columns of each label from 1. OpenCV's is much slower."""
-    blobs = np.zeros((n_labels, 6), np.int64)
-    blobs[:, :2] = labels.size
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            i = labels[y, x]
-            if i:
-                blobs[i, 0], blobs[i, 1] = min(blobs[i, 0], x), min(blobs[i, 1], y)
-                blobs[i, 2], blobs[i, 3] = max(blobs[i, 2], x + 1), y + 1
-                blobs[i, 4], blobs[i, 5] = blobs[i, 4] + 1, blobs[i, 5] + x
-    blobs[:, 2:4] -= blobs[:, :2]
-    return blobs[1:]
+def find_blobs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return an image of labels, and x, y, w, h, area and the sum of the columns of each label from 1.
+
+    Pixels that touch at a corner are joined. It works on runs of pixels, of which a foreground has few.
+    """
+    runs = _runs(mask)
+    first, above = np.arange(len(runs)), 0
+    for i in range(len(runs)):
+        y, start, stop = runs[i, 0], runs[i, 1], runs[i, 2]
+        while runs[above, 0] < y - 1 or (runs[above, 0] < y and runs[above, 2] < start):
+            above += 1
+        j = above
+        while runs[j, 0] < y and runs[j, 1] <= stop:
+            one, other = _root(first, i), _root(first, j)
+            first[max(one, other)], j = min(one, other), j + 1
+    labels, blobs, n_blobs = np.zeros(mask.shape, np.int32), np.zeros((len(runs), 6), np.int64), 0
+    for i in range(len(runs)):
+        y, start, stop = runs[i, 0], runs[i, 1], runs[i, 2]
+        if first[i] == i:
+            blobs[n_blobs, 0], blobs[n_blobs, 1] = start, y
+            label = n_blobs = n_blobs + 1
+        else:
+            label = labels[runs[first[i], 0], runs[first[i], 1]]
+        labels[y, start:stop], blob = label, blobs[label - 1]
+        blob[0], blob[2], blob[3] = min(blob[0], start), max(blob[2], stop), y + 1 - blob[1]
+        blob[4], blob[5] = blob[4] + stop - start, blob[5] + (stop - start) * (start + stop - 1) // 2
+    for i in range(n_blobs):
+        blobs[i, 2] -= blobs[i, 0]
+    return labels, blobs[:n_blobs]
+
+
+@kernel
+def _runs(mask: np.ndarray) -> np.ndarray:
+    """Return the row, start and stop of each run of a mask of 0 and 1, in reading order."""
+    rows, columns = mask.shape
+    runs, n_ends = np.empty((rows * (columns // 2 + 1), 3), np.int32), 0
+    changes = np.zeros(columns // 8 * 8 + 8, np.uint8)
+    words = changes.view(np.uint64)
+    for y in range(rows):
+        changes[0], changes[columns] = mask[y, 0], mask[y, -1]
+        for x in range(columns - 1):
+            changes[x + 1] = mask[y, x] ^ mask[y, x + 1]
+        for word in range(len(words)):
+            for x in range(8 * word, 8 * word + 8 * (words[word] > 0)):
+                if changes[x]:
+                    runs[n_ends // 2, 0], runs[n_ends // 2, 1 + n_ends % 2] = y, x
+                    n_ends += 1
+    return runs[: n_ends // 2]
+
+
+@kernel
+def _root(first: np.ndarray, run: int) -> int:
+    """Return the first run of a blob, given for each run one that is no later."""
+    while first[run] != run:
+        first[run] = first[first[run]]
+        run = first[run]
+    return run
 
 
 @kernel

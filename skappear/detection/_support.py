@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from .._kernel import kernel
 from ..geometry import intersection, iou
 from ._detections import Detections
 
@@ -61,19 +62,20 @@ class ForegroundSupport:
         `blobs` and `mask` are a `MotionDetector`'s for a frame of this `shape`; `known` are tracks' boxes.
         """
         is_person = np.asarray(found.labels) == "person"
-        people, others = found[is_person], found.boxes[~is_person & (found.scores > _SURE_SCORE)]
+        boxes, odds = found.boxes[is_person], logit(found.scores[is_person])
         before, self._before, self._latest = self._before, self._latest, blobs[:, :4]
-        boxes, odds = people.boxes, logit(people.scores)
         if mask is None:
-            return Detections(boxes, expit(odds + self.odds.unknown), people.labels)
-        odds += np.interp(_fills(mask, boxes, shape), (0, _FULL_FILL), (_BACKGROUND_ODDS, self.odds.filled))
-        # A patch of light comes and stays. A person moves, or was followed there.
-        at_rest = (iou(blobs[:, None, :4], before) > _AT_REST).any(axis=1)
-        missed = is_unexplained(blobs, np.vstack([boxes, others])) & ~(at_rest & is_unexplained(blobs, known))
-        extra = blobs[missed]
+            return Detections(boxes, expit(odds + self.odds.unknown), np.full(len(boxes), "person", object))
+        fills = _fills(mask, boxes, *shape[:2])
+        odds += np.interp(fills, (0, _FULL_FILL), (_BACKGROUND_ODDS, self.odds.filled))
+        extra = blobs[is_unexplained(blobs, found.boxes[is_person | (found.scores > _SURE_SCORE)])]
+        if len(extra):
+            # A patch of light comes and stays. A person moves, or was followed there.
+            at_rest = (iou(extra[:, None, :4], before) > _AT_REST).any(axis=1)
+            extra = extra[~(at_rest & is_unexplained(extra, known))]
         return Detections(
             np.vstack([boxes, extra[:, :4]]),
-            np.r_[expit(odds), extra[:, 4]],
+            np.append(expit(odds), extra[:, 4]),
             np.full(len(boxes) + len(extra), "person", object),
         )
 
@@ -83,7 +85,10 @@ def is_unexplained(blobs: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     return intersection(blobs[:, None, :4], boxes).sum(axis=1) < _EXPLAINED * blobs[:, 2] * blobs[:, 3]
 
 
-def _fills(mask: np.ndarray, boxes: np.ndarray, shape: tuple[int, ...]) -> list[float]:
-    scaled = boxes * np.tile(np.divide(mask.shape, shape[:2])[::-1], 2)
-    parts = (mask[int(y) : math.ceil(y + h), int(x) : math.ceil(x + w)] for x, y, w, h in scaled.tolist())
-    return [np.count_nonzero(part) / max(part.size, 1) for part in parts]
+@kernel
+def _fills(mask: np.ndarray, boxes: np.ndarray, height: int, width: int) -> np.ndarray:
+    across, down, fills = mask.shape[1] / width, len(mask) / height, np.empty(len(boxes))
+    for i, (x, y, w, h) in enumerate(boxes):
+        part = mask[int(y * down) : math.ceil((y + h) * down), int(x * across) : math.ceil((x + w) * across)]
+        fills[i] = part.sum() / max(part.size, 1)
+    return fills

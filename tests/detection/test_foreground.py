@@ -7,6 +7,7 @@ import pytest
 
 from skappear.datasets import make_crossing
 from skappear.detection import BackgroundModel, MotionDetector, foreground_mask
+from skappear.detection._pixels import find_blobs
 from skappear.geometry import iou
 
 RED, BLUE = (30, 30, 190), (190, 60, 20)
@@ -189,3 +190,15 @@ def test_walkers_who_hold_the_first_frames_only_edges_are_not_a_moving_camera():
     model = BackgroundModel()
     masks = [model.update(frame) for frame in make_crossing(8).frames[:20]]
     assert all(mask.any() for mask in masks[1:])
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 9), (9, 1), (30, 16), (25, 39)])
+@pytest.mark.parametrize("density", [0, 0.2, 0.45, 1])
+def test_blobs_are_opencvs_connected_components(shape, density):
+    mask = (np.random.default_rng(0).random(shape) < density).view(np.uint8)
+    labels, blobs = find_blobs(mask)
+    n_labels, expected, statistics, centres = cv2.connectedComponentsWithStats(mask)
+    assert len(blobs) == n_labels - 1 and np.array_equal(labels > 0, mask)
+    for label, blob in enumerate(blobs, 1):
+        [theirs] = np.unique(expected[labels == label])
+        assert blob.tolist() == [*statistics[theirs], round(centres[theirs, 0] * blob[4])]
