@@ -29,8 +29,8 @@ def covered_shares(scene: Scene, tracklets: list[Tracklet], in_front: list[np.nd
         return covers
     boxes = to_boxes(windows)
     shares = intersection(boxes[:, None], boxes) / (boxes[:, 2:3] * boxes[:, 3:4])
-    colliding = np.triu(np.maximum(shares, shares.T) > _MIN_OVERLAP, 1)[: len(found)]
-    for rear, front in np.argwhere(colliding).tolist():
+    colliding = np.argwhere(np.maximum(shares, shares.T)[: len(found)] > _MIN_OVERLAP).tolist()
+    for rear, front in (pair for pair in colliding if pair[0] < pair[1]):
         if front < len(found):
             claims = [
                 _claim(scene, tracklets[found[one][0]], windows[one], windows[other])

@@ -64,31 +64,30 @@ class KalmanMotion(BaseEstimator):
         self.drift = drift
 
     def start(self, time: float, window: np.ndarray, setup: Setup) -> None:
-        self._time, self._window, self._velocity = time, window.copy(), np.zeros(2)
+        self._time, self._window, self._velocity = time, window.tolist(), (0.0, 0.0)
         self._covariance = (_CENTRE_NOISE**2, 0.0, _FIRST_SPEED**2)
         self._growth, self._growth_gain = 0.0, setup.association.settings.growth_gain
 
     def predict(self, time: float) -> tuple[np.ndarray, float]:
-        ahead = time - self._time
-        window = self._window.copy()
-        window[:2] += self._velocity * (_COAST_SECONDS * math.tanh(ahead / _COAST_SECONDS))
-        window[2:4] *= math.exp(self._growth * math.tanh(ahead))
+        ahead, (x, y, w, h, angle), (dx, dy) = time - self._time, self._window, self._velocity
+        coast = _COAST_SECONDS * math.tanh(ahead / _COAST_SECONDS)
+        zoom = math.exp(self._growth * math.tanh(ahead))
+        x, y, w, h = x + dx * coast, y + dy * coast, w * zoom, h * zoom
         variance = self._covariance_after(ahead)[0] + _CENTRE_NOISE**2
-        return window, math.sqrt(variance * window[2] * window[3])
+        return np.array([x, y, w, h, angle]), math.sqrt(variance * w * h)
 
     def learn(self, time: float, window: np.ndarray) -> None:
         forecast, spread = self.predict(time)
-        expected = forecast[:2]
+        (x, y, _, height, _), seen, (dx, dy) = forecast.tolist(), window.tolist(), self._velocity
         place, shared, speed = self._covariance_after(time - self._time)
-        surprise = window[:2] - expected
-        if surprise @ surprise > (_TURN_SPREADS * spread) ** 2:
+        across, down = seen[0] - x, seen[1] - y
+        if math.hypot(across, down) > _TURN_SPREADS * spread:
             speed += _TURN_DRIFT**2 * (time - self._time)
         self._growth *= math.exp((self._time - time) / _COAST_SECONDS)
-        self._growth += self._growth_gain * math.log(window[3] / forecast[3])
+        self._growth += self._growth_gain * math.log(seen[3] / height)
         total = place + _CENTRE_NOISE**2
-        self._time, self._window = time, window.copy()
-        self._window[:2] = expected + place / total * surprise
-        self._velocity = self._velocity + shared / total * surprise
+        self._time, self._window = time, [x + place / total * across, y + place / total * down, *seen[2:]]
+        self._velocity = dx + shared / total * across, dy + shared / total * down
         self._covariance = (
             place - place**2 / total,
             shared - place * shared / total,

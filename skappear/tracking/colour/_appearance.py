@@ -63,15 +63,13 @@ class ColourAppearance(BaseEstimator):
         """Return the mean colour similarity, 0 to 1, of `window`, or of its part `within` another window."""
         weights = self.weights
         if within is not None:
-            weights = np.zeros_like(weights)
-            part = _cells(window, within, 1, _ROWS), _cells(window, within, 0, _COLUMNS)
+            weights, part = np.zeros_like(weights), _cells(window, within)
             weights[part] = self.weights[part]
         return float(slide(_patch(scene.image, window, 0, 0), self.template, weights)[0, 0])
 
     def share_within(self, window: np.ndarray, other: np.ndarray) -> float:
         """Return the share of the target at `window` that lies within the window `other`."""
-        part = _cells(window, other, 1, _ROWS), _cells(window, other, 0, _COLUMNS)
-        return float(self.weights[part].sum() / self.weights.sum())
+        return float(self.weights[_cells(window, other)].sum() / self.weights.sum())
 
     def to_confidence(self, similarity: float) -> float:
         """Turn a similarity into a confidence, by how alike this target's frames usually are."""
@@ -113,7 +111,10 @@ def _patch(image: np.ndarray, window: np.ndarray, across: int, down: int) -> np.
     )
 
 
-def _cells(window: np.ndarray, other: np.ndarray, axis: int, n_cells: int) -> slice:
-    offset, size, other_size = other[axis] - window[axis], window[axis + 2], other[axis + 2]
-    start, stop = (0.5 + (offset + side * other_size) / size for side in (-0.5, 0.5))
-    return slice(max(round(start * n_cells), 0), max(round(stop * n_cells), 0))
+def _cells(window: np.ndarray, other: np.ndarray) -> tuple[slice, ...]:
+    """Return the rows and columns of the cells of `window` that lie within `other`."""
+    (x, y, w, h, _), (u, v, width, height, _) = window.tolist(), other.tolist()
+    return tuple(
+        slice(*(max(round((0.5 + (offset + side * span) / size) * n), 0) for side in (-0.5, 0.5)))
+        for offset, size, span, n in ((v - y, h, height, _ROWS), (u - x, w, width, _COLUMNS))
+    )
