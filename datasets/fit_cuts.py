@@ -3,8 +3,9 @@
     python datasets/fit_cuts.py FOLDER... [--same-room FOLDER]
 
 Every video or folder of JPEG frames below the folders must be a single shot. They are spliced, dissolved,
-darkened, flashed and so on. Each threshold is the highest of its list that finds no cut in unedited footage,
-in the dark and at a third of the frame rate too. With PySceneDetect installed, it is reported alongside.
+darkened, flashed and so on. Each threshold is the keenest of its list that finds no cut in unedited footage,
+in the dark and at a third of the frame rate too; that for dissolves then takes one step back, since it is
+tried over many lengths. With PySceneDetect installed, it is reported alongside.
 """
 
 import argparse
@@ -21,9 +22,9 @@ from skappear.tracking import _cuts
 from skappear.tracking._flow import FLOW_SIZE
 from skappear.tracking._scene import THUMBNAIL, Camera
 
-CANDIDATES = {"HARD_CUT": (0.3, 0.35, 0.4, 0.45, 0.5), "DISSOLVE": (0.04, 0.05, 0.06, 0.07, 0.08)}
+HARD_CUTS, DISSOLVES = (0.5, 0.45, 0.4, 0.35, 0.3), (0.012, 0.014, 0.016, 0.018, 0.02, 0.023, 0.026, 0.03)
 CHANGES = ("cut", "dark cut", "dissolve", "dark dissolve", "fade", "dark fade")
-NO_CHANGES = ("flash", "blackout", "lamp", "monochrome", "passer-by", "whip pan")
+NO_CHANGES = ("flash", "blackout", "lamp", "monochrome", "passer-by", "whip pan", "refocus")
 N_EDITS, LEAD_IN = 100, 20
 
 Finder = Callable[[np.ndarray], list[int]]
@@ -74,6 +75,11 @@ def edit(kind: str, a: np.ndarray, b: np.ndarray, length: int, rng: np.random.Ge
         return a * (0.25 + 0.9 * np.exp(-((distances / rng.uniform(17, 57)) ** 2)) * (t >= 0))
     if kind == "monochrome":
         return np.where(t >= 0, 255 * (a @ np.array([[0.1], [0.3], [0.6]]) / 255) ** 0.7, a)
+    if kind == "refocus":
+        blurs = 0.1 + rng.uniform(1, 4) * np.clip(1 - abs(t.ravel() + 5) / rng.uniform(3, 14), 0, 1)
+        return np.array(
+            [cv2.GaussianBlur(f, (0, 0), blur) for f, blur in zip(a, blurs.tolist(), strict=True)]
+        )
     if kind == "passer-by":
         coat = cv2.GaussianBlur(cv2.resize(b[0], None, fx=3, fy=3)[height : 2 * height], (0, 0), 2)
         columns = np.arange(width) - (t[:, 0, 0] + 10) * rng.choice([6, 12, 20]) + 110
@@ -110,13 +116,24 @@ def count_false(find: Finder, clips: list[np.ndarray]) -> list[int]:
     return [sum(len(find(version(clip))) for clip in clips) for version in versions]
 
 
+def choose(name: str, values: tuple[float, ...], clips: list[np.ndarray], steps_back: int) -> None:
+    """Set a threshold to the first of `values` that cuts none of `clips`, or to one so many steps after."""
+    for value, cautious in zip(values, values[steps_back:], strict=False):
+        setattr(_cuts, name, value)
+        is_clean = not any(count_false(find_cuts, clips))
+        setattr(_cuts, name, cautious)
+        if is_clean:
+            break
+    print(f"{name} = {cautious}")
+
+
 def report(find: Finder, kinds: tuple[str, ...], clips: list[np.ndarray]) -> None:
     for kind in kinds:
         found = [(find(frames), last) for frames, last in edits(kind, clips)]
         once = sum(len(cuts) == 1 and LEAD_IN <= cuts[0] <= last for cuts, last in found)
-        print(
-            f"  {kind}: a cut in {sum(bool(cuts) for cuts, _ in found)} of {N_EDITS}; once and in time {once}"
-        )
+        shares = [(cuts[0] + 1 - LEAD_IN) / (last + 1 - LEAD_IN) for cuts, last in found if cuts]
+        when = f"; median {np.median(shares):.0%} of the way" if shares and found[0][1] > LEAD_IN else ""
+        print(f"  {kind}: a cut in {len(shares)} of {N_EDITS}; once and in time {once}{when}")
 
 
 def find_by_scenedetect(frames: np.ndarray) -> list[int]:
@@ -142,13 +159,9 @@ def main() -> None:
             place = path.parent if path.parent.parts else path
             (testing if zlib.crc32(place.as_posix().encode()) % 2 else fitting).append(clip)
 
-    vars(_cuts).update(dict.fromkeys(CANDIDATES, 0.0))
-    for name, values in CANDIDATES.items():
-        for value in reversed(values):
-            setattr(_cuts, name, value)
-            if not any(count_false(find_cuts, fitting)):
-                break
-        print(f"{name} = {value}")
+    _cuts.DISSOLVE = np.inf
+    choose("HARD_CUT", HARD_CUTS, fitting, steps_back=0)
+    choose("DISSOLVE", DISSOLVES, fitting, steps_back=1)
 
     finders = [find_cuts, find_by_scenedetect] if importlib.util.find_spec("scenedetect") else [find_cuts]
     room = list(load(arguments.same_room).values()) if arguments.same_room else []
@@ -157,7 +170,8 @@ def main() -> None:
         print("  false cuts as filmed, in the dark, and at a third of the rate:", count_false(find, testing))
         report(find, CHANGES + NO_CHANGES, testing)
         if room:
-            report(find, ("same room", "same room, held still", "same room, held still, dissolve"), room)
+            ways = ("", ", dissolve", ", held still", ", held still, dissolve")
+            report(find, tuple(f"same room{way}" for way in ways), room)
 
 
 if __name__ == "__main__":

@@ -1,48 +1,47 @@
 """Tells a new shot from a change of light or a quick movement."""
 
-import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from ._flow import View, follow, pyramid
+from ._flow import View, blending, follow, pyramid
 
 # datasets/fit_cuts.py chooses these two. In steady footage, a likeness below the first is a hard cut.
 HARD_CUT = 0.45
-# The likeness of a dissolve's ends, times the share of its middle that no blend of them explains.
-DISSOLVE = 0.06
+# A `blending` above this is a dissolve.
+DISSOLVE = 0.016
 # The lengths of the dissolves that are looked for, in frames.
-_SPANS = (2, 4, 8, 16, 32, 64)
+_SPANS = (4, 8, 16, 32, 64)
 
 
 class Shot(NamedTuple):
-    """The latest `views` since a cut, their `edges` as unit vectors, and their `likenesses` in turn.
+    """The latest `views` since a cut, the `places` to which the camera had shifted them, and `likenesses`.
 
     `age` counts its frames, from below zero while the dissolve that began it may still be going on.
     """
 
     views: tuple[View, ...] = ()
-    edges: tuple[np.ndarray, ...] = ()
+    places: tuple[complex, ...] = (0j,)
     likenesses: tuple[float, ...] = ()
     age: int = 0
     is_blank: bool = False
 
-    def after(self, view: View, likeness: float) -> tuple["Shot", bool]:
-        """Return the shot with the next `view`, of that `likeness` to the last, and whether it is new."""
+    def after(self, view: View, likeness: float, shift: complex) -> tuple["Shot", bool]:
+        """Return the shot with the next `view`, and whether it is new, given how it follows from the last."""
         coarse = view[-1]
-        edges = np.concatenate([coarse[1:] - coarse[:-1], coarse[:, 1:] - coarse[:, :-1]], axis=None)
-        energy = float(edges @ edges)
-        if energy < len(edges):
+        edges = cv2.norm(coarse[1:], coarse[:-1]) ** 2 + cv2.norm(coarse[:, 1:], coarse[:, :-1]) ** 2
+        if edges < coarse[1:].size + coarse[:, 1:].size:
             # Black or white says nothing: what follows it is compared with what came before.
             return self._replace(is_blank=True), False
-        edges /= math.sqrt(energy)
         if not self.views or self._is_hard_cut(view, likeness):
-            return Shot((view,), (edges,)), bool(self.views)
-        if span := self._dissolve(view, edges):
-            return Shot((view,), (edges,), age=-span), True
+            return Shot((view,)), bool(self.views)
+        place = self.places[-1] + shift
+        if span := self._dissolve(view, place):
+            return Shot((view,), age=-span // 4), True
         likenesses = self.likenesses if self.is_blank else (*self.likenesses[-3:], likeness)
         kept = 1 - _SPANS[-1] if self.age >= 0 else len(self.views)
-        return Shot((*self.views[kept:], view), (*self.edges[kept:], edges), likenesses, self.age + 1), False
+        return Shot((*self.views[kept:], view), (*self.places[kept:], place), likenesses, self.age + 1), False
 
     def _is_hard_cut(self, view: View, likeness: float) -> bool:
         # In confetti or noise no two frames are alike, and their likeness is erratic as well as low.
@@ -52,25 +51,25 @@ class Shot(NamedTuple):
             return _differ(clearest, view, least) and _differ(self.views[-1], view, least)
         return likeness < least and _differ(self.views[-1], view, least)
 
-    def _dissolve(self, view: View, end: np.ndarray) -> int:
-        """Return the frames over which the picture has dissolved into `view`, or 0.
-
-        In a dissolve the middle is a blend of two unlike pictures. Movement passes through no blend.
-        """
+    def _dissolve(self, view: View, place: complex) -> int:
+        """Return the frames over which the picture has dissolved into `view`, or 0."""
         for span in _SPANS:
-            if span > len(self.edges) or self.age % max(span // 8, 1):
+            if span > len(self.views) or self.age % (span // 4):
                 break
-            start, middle = self.edges[-span], self.edges[-span // 2]
-            ends = float(start @ end)
-            if ends > 0.7:
-                continue
-            early, late = float(start @ middle), float(middle @ end)
-            old, new = (early - ends * late) / (1 - ends**2), (late - ends * early) / (1 - ends**2)
-            unexplained = math.sqrt(1.01 - old * early - new * late)
-            is_blend = min(old, new) > 0.2 and unexplained < 0.6
-            if is_blend and _differ(self.views[-span], view, DISSOLVE / unexplained):
+            views, origin = (self.views[-span], self.views[-span // 2], view), self.places[-span // 2]
+            # The camera's shift follows the old picture up to the middle, and the new one from there.
+            shifts = self.places[-span] - origin, place - origin
+            if blending(*views, shifts) > DISSOLVE and not _is_one_picture(views, shifts, span):
                 return span
         return 0
+
+
+def _is_one_picture(views: tuple[View, View, View], shifts: tuple[complex, complex], span: int) -> bool:
+    """One picture also changes steadily as it loses focus, is smeared by a fast pan, or dims."""
+    least, most = sorted(cv2.Laplacian(view[0], -1).std() for view in views[::2])
+    start, middle, end = (pyramid(view[0] * (views[1][0].mean() / view[0].mean())) for view in views)
+    is_blurred = most > 2.5 * least or sum(map(abs, shifts)) > 3 * span
+    return is_blurred or blending(start, middle, end, shifts) < DISSOLVE
 
 
 def _differ(before: View, after: View, least: float) -> bool:

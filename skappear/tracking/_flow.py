@@ -42,16 +42,17 @@ def follow(
     if (found := _match_patches(before, after, 0.0, 0.0, 3))[1] >= enough:
         return found
     jumps = ((-16.0, 0.0), (16.0, 0.0), (-30.0, 0.0), (30.0, 0.0), (0.0, -14.0), (0.0, 14.0))
-    return max(
-        found, *(_match_patches(before, after, *jump, 3) for jump in jumps), key=lambda result: result[1]
-    )
+    return max(found, *(_match_patches(before, after, *jump, 3) for jump in jumps), key=lambda each: each[1])
 
 
 @kernel
 def _align(
     before: np.ndarray, after: np.ndarray, x: float, y: float, row: np.ndarray, work: np.ndarray
 ) -> None:
-    """Refine the flow in ``row[:2]`` of the patch around `x`, `y`, and fill in the rest of the row."""
+    """Refine the flow in ``row[:2]`` of the patch around `x`, `y`, and fill in the rest of the row.
+
+    It leaves the patch, less its mean, in ``work[0]``, and what it matched in ``work[3]``.
+    """
     (height, width), n, zero = before.shape, np.float32(_SIDE * _SIDE), np.float32(0)
     left = min(max(int(x) - _SIDE // 2, 1), width - _SIDE - 1)
     top = min(max(int(y) - _SIDE // 2, 1), height - _SIDE - 1)
@@ -86,13 +87,8 @@ def _align(
         sp = pp = pt = px = py = zero
         for k in range(area):
             p = work[3, k] - st / n
-            sp, pp, pt, px, py = (
-                sp + p,
-                pp + p * p,
-                pt + p * work[0, k],
-                px + p * work[1, k],
-                py + p * work[2, k],
-            )
+            sp, pp, pt = sp + p, pp + p * p, pt + p * work[0, k]
+            px, py = px + p * work[1, k], py + p * work[2, k]
         pp = max(pp - sp * sp / n, zero)
         gain = np.sqrt((tt + 1e-3) / (pp + 1e-3))
         ex, ey = tx - gain * px, ty - gain * py
@@ -121,6 +117,43 @@ def _match_patches(
             _align(before[level], after[level], GRID[i, 0] / 2**level, GRID[i, 1] / 2**level, row, work)
         matched, texture = matched + row[2] * row[3], texture + row[3]
     return rows, matched / texture
+
+
+@kernel
+def blending(start: View, middle: View, end: View, shifts: tuple[complex, complex]) -> float:
+    """Return how far `middle` is a blend of two unlike views, which lie about `shifts` from it.
+
+    Each patch is aligned with either view, since both pictures may move. In a dissolve it then changes the
+    same way in both halves. Whatever passes in front, or is lost, changes it in one half, or back again.
+    """
+    row, work, area = np.zeros(7), np.empty((2, 4, _SIDE**2), np.float32), _SIDE**2
+    blend = alike = texture = score = 0.0
+    for i in range(len(GRID)):
+        (x, y), is_found = GRID[7 * i % len(GRID)], True
+        for k, other in enumerate((start, end)):
+            row[0], row[1] = shifts[k].real / 4, shifts[k].imag / 4
+            for level in (1, 0):
+                row[0], row[1] = 2 * row[0], 2 * row[1]
+                _align(middle[level], other[level], x / 2**level, y / 2**level, row, work[k])
+            is_found &= row[2] > 0
+        light = middle[0][int(y) - _SIDE // 2 :, int(x) - _SIDE // 2 :][:_SIDE, :_SIDE].mean()
+        old, new = work[0, 3].mean(), work[1, 3].mean()
+        ss = mm = ee = se = steady = np.float32(0)
+        for j in range(area):
+            s, m, e = work[0, 3, j] - old, work[0, 0, j], work[1, 3, j] - new
+            ss, mm, ee, se = ss + s * s, mm + m * m, ee + e * e, se + s * e
+            steady += (m - s) * (e - m)
+        change, energy = float(ss + ee - 2 * se - 2 * steady), float(ss + mm + ee)
+        # A blend's brightness lies between its parts'.
+        steady += 3 * area * min((light - old) * (new - light), 0)
+        weight = (energy + 1) / (energy + 10 * area * _NOISE)
+        blend += weight * is_found * max(float(steady), 0.0) / (change + 0.1 * energy + 1)
+        alike, texture = alike + weight * max(se / np.sqrt(ss * ee + 1), 0.0) ** 4, texture + weight
+        score = blend / texture * (1 - alike / texture) ** 3
+        # The patches come scattered, so the first few rule out most frames.
+        if i >= 5 and score < 0.002:
+            break
+    return score
 
 
 @kernel

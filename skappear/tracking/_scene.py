@@ -82,14 +82,13 @@ class Camera:
         view = pyramid(to_grey(thumbnail))
         pixel = np.divide(before[1::-1], FLOW_SIZE)
         patches, likeness = follow(self._view or view, view, guess=tuple((self._shift / pixel).tolist()))
-        shot, cut = self._shot.after(view, likeness)
         if ignore is not None:
             discount(patches, np.asarray(ignore, dtype=float).reshape(-1, 5)[:, :4] / np.tile(pixel, 2))
+        motion, doubt = self._measure(patches, time - (time if self._time is None else self._time), pixel)
+        shot, cut = self._shot.after(view, likeness, complex(*motion[:2]))
         if cut:
             self._travel = self._owed = np.zeros(GRID.shape)
             self._is_still, motion, doubt = False, np.zeros(4), 0.0
-        else:
-            motion, doubt = self._measure(patches, time - (time if self._time is None else self._time), pixel)
         shift = motion[:2] * pixel
         jerk = max(math.dist(shift, self._shift), doubt)
         self._time, self._shape = float(time), image.shape

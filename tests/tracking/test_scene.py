@@ -111,6 +111,18 @@ def test_a_dissolve_is_one_cut_before_its_end(length):
     assert 0.2 < shares[cut] < 0.9
 
 
+@pytest.mark.parametrize("light", [1, 0.2])
+@pytest.mark.parametrize("length", [6, 25])
+def test_a_dissolve_between_moving_cameras_is_found(length, light):
+    shares = np.clip(np.arange(-20, length + 5) / length, 0, 1).tolist()
+    found = cuts(
+        light * ((1 - share) * view(dx=4 * i) + share * view(THERE, dy=-3 * i, zoom=1.003**i))
+        for i, share in enumerate(shares)
+    )
+    assert found
+    assert all(0.2 < shares[cut] < 1 for cut in found)
+
+
 @pytest.mark.parametrize(("world", "n_cuts"), [(THERE, 1), (HERE, 0)], ids=["elsewhere", "back"])
 def test_a_fade_through_black_is_a_cut_if_it_leads_elsewhere(world, n_cuts):
     lights = [1] * 5 + [0.8, 0.6, 0.4, 0.2, 0, 0]
@@ -132,6 +144,16 @@ def test_a_fade_through_black_is_a_cut_if_it_leads_elsewhere(world, n_cuts):
 )
 def test_a_change_of_light_is_no_cut(change):
     assert cuts([view()] * 5 + [change(view())] * 2 + [view()] * 5) == []
+
+
+def test_a_loss_of_focus_is_no_cut():
+    blurs = np.interp(np.arange(40), [10, 20, 30], [0.1, 20, 0.1])
+    assert cuts(cv2.GaussianBlur(view(), (0, 0), blur) for blur in blurs) == []
+
+
+def test_a_light_that_slowly_comes_on_over_a_noisy_picture_is_no_cut():
+    lights = np.interp(np.arange(50), [20, 36], [0.1, 0.35])
+    assert not any(scene.cut for scene in watch((light * view() for light in lights), noise=6))
 
 
 def test_a_fast_pan_is_followed_and_is_no_cut():
