@@ -30,7 +30,6 @@ from .colour import colour_signature
 Frames = np.ndarray | Iterable[np.ndarray]
 
 OVERLAPS = np.linspace(0, 1, 21)
-
 # Marks the end of the frames. None cannot: it is a bad frame, with an error of its own.
 _END = np.empty(0)
 
@@ -137,7 +136,8 @@ class ManifoldTracker(BaseEstimator):
         engine = Engine(setup, self.lost_after)
         engine.pin(scene, parts, Candidate(window, colour_signature(scene.image, window), 1.0))
         if one_each:
-            _teach(engine, camera, stream, boxes[1:])
+            for later, given in _with_boxes(stream, boxes[1:], n_before=1):
+                _correct(engine, camera, later, None if np.isnan(given.astype(float)).all() else given)
         else:
             for later in stream:
                 engine.step(camera.see(later, None, engine.windows))
@@ -248,16 +248,9 @@ def _with_boxes(
 ) -> Iterable[tuple[np.ndarray, np.ndarray]]:
     for frame, box in zip_longest(frames, boxes, fillvalue=_END):
         if frame is _END or box is _END:
-            fewer = "fewer" if frame is _END else "more"
-            raise ValueError(
-                f"Give one box a frame: there are {len(boxes) + n_before} boxes but {fewer} frames."
-            )
+            n_boxes, fewer = len(boxes) + n_before, "fewer" if frame is _END else "more"
+            raise ValueError(f"Give one box a frame: there are {n_boxes} boxes but {fewer} frames.")
         yield frame, box
-
-
-def _teach(engine: Engine, camera: Camera, frames: Iterable[np.ndarray], boxes: np.ndarray) -> None:
-    for frame, box in _with_boxes(frames, boxes, n_before=1):
-        _correct(engine, camera, frame, None if np.isnan(box.astype(float)).all() else box)
 
 
 def _correct(engine: Engine, camera: Camera, frame: np.ndarray, box: ArrayLike | None) -> None:
