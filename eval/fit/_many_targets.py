@@ -26,7 +26,7 @@ MANY_STEPS = {
     "carry_odds": Step(0.4),
     "hidden_cover": Step(0.04),
     "speed_drift": Step(1.5, True),
-    "confirm_seconds": Step(1.25, True),
+    "close_call": Step(1.0),
     "duplicate_overlap": Step(1.25, True),
 }
 

@@ -51,6 +51,8 @@ class Settings:
     aspect_pull : the most that an unsteady width is moved towards a standing person's, in logs.
     hidden_cover : the share behind others from which even a detected tracklet is hidden.
     search_seconds, confirm_seconds : for which pixels seek a missed tracklet, and a newcomer is on trial.
+    confirm_evidence : the sum of a newcomer's scores that ends its trial sooner.
+    close_call : a newcomer within these log odds of a hidden tracklet's id needs twice the evidence.
     gone_seconds : hidden for longer, it comes back only by its pixels or as a newcomer with enough evidence.
     duplicate_overlap : with a visible tracklet, from which a detection starts no other.
     score_odds, foreground_odds : added to YOLOX's log odds under a moving camera, and in the foreground.
@@ -95,6 +97,8 @@ class Settings:
     search_seconds: float = 1.0
     gone_seconds: float = 0.45
     confirm_seconds: float = 0.45
+    confirm_evidence: float = 3.5
+    close_call: float = 2.0
     duplicate_overlap: float = 0.2
     score_odds: float = 0.4
     foreground_odds: float = 1.3

@@ -23,11 +23,9 @@ from ._tracklet import VISIBLE_CONFIDENCE, Tracklet
 _LEARN_COVER, _HIDDEN_COVER = 0.15, 0.6
 # A spare candidate starts no tracklet if it lies this far inside a visible one.
 _DUPLICATE_COVER = 0.7
-# A newcomer gets an id once its detections' scores sum to enough, which is between these limits.
+# A newcomer gets an id once its detections' scores sum to enough, which is at least the first of these.
 # In the detector's first run everyone is new, and one good score will do.
-_SURE_SCORE, _MAX_EVIDENCE, _FIRST_SCORE = 0.9, 3.5, 0.8
-# It takes twice as much if a hidden tracklet is within these log odds of being the same target.
-_CLOSE_CALL = 2.0
+_SURE_SCORE, _FIRST_SCORE = 0.9, 0.8
 # A hidden tracklet has left if less than this share of its forecast is in the frame, within these seconds.
 _MIN_IN_FRAME, _DEPARTURE_SECONDS = 0.6, 1.5
 # With the detector silent for this long, tracklets are pinned: they must follow size and return unaided.
@@ -193,7 +191,7 @@ class Engine:
             self.tracklets.remove(hidden[row])
         for tracklet, best in zip(ready, margins.max(axis=0, initial=-np.inf), strict=True):
             # More views settle a close call, and a new id cannot be taken back.
-            if not tracklet.id and (best < -_CLOSE_CALL or self._is_sure(tracklet, 2)):
+            if not tracklet.id and (best < -self.settings.close_call or self._is_sure(tracklet, 2)):
                 self._give_id(tracklet)
 
     def _is_sure(self, tracklet: Tracklet, caution: float = 1.0) -> bool:
@@ -204,8 +202,8 @@ class Engine:
             _FIRST_SCORE if self.detector.n_runs == 1 else 1
         ):
             return True
-        n_runs = self.settings.confirm_seconds / self.detector.interval
-        return tracklet.evidence >= caution * min(max(n_runs, _SURE_SCORE), _MAX_EVIDENCE)
+        n_runs = max(self.settings.confirm_seconds / self.detector.interval, _SURE_SCORE)
+        return tracklet.evidence >= caution * min(n_runs, self.settings.confirm_evidence)
 
     def _give_id(self, tracklet: Tracklet) -> None:
         self._n_ids += 1
