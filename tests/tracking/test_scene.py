@@ -71,6 +71,12 @@ def test_a_slow_pan_or_zoom_is_not_lost(moved, expected):
     np.testing.assert_allclose(carried(scenes, (240, 135, 100, 100, 0))[:3], expected, atol=3)
 
 
+def test_a_drift_that_began_unnoticed_is_made_up():
+    scenes = watch(view(dx=dx) for dx in np.linspace(0, 2, 20))
+    assert scenes[2].is_still
+    assert carried(scenes, (240, 135, 100, 100, 0))[0] == pytest.approx(242, abs=0.4)
+
+
 def with_passer_by(background, left, width):
     columns = np.arange(WIDTH) - left
     return np.where(((columns >= 0) & (columns < width))[:, None], THERE[:HEIGHT, columns], background)
@@ -112,11 +118,11 @@ def test_a_dissolve_is_one_cut_before_its_end(length):
 
 
 @pytest.mark.parametrize("light", [1, 0.2])
-@pytest.mark.parametrize("length", [6, 25])
-def test_a_dissolve_between_moving_cameras_is_found(length, light):
+@pytest.mark.parametrize(("length", "speed"), [(6, 4), (25, 4), (12, 12)])
+def test_a_dissolve_between_moving_cameras_is_found(length, speed, light):
     shares = np.clip(np.arange(-20, length + 5) / length, 0, 1).tolist()
     found = cuts(
-        light * ((1 - share) * view(dx=4 * i) + share * view(THERE, dy=-3 * i, zoom=1.003**i))
+        light * ((1 - share) * view(dx=speed * i) + share * view(THERE, dy=-speed * i / 2, zoom=1.003**i))
         for i, share in enumerate(shares)
     )
     assert found
@@ -136,11 +142,12 @@ def test_a_fade_through_black_is_a_cut_if_it_leads_elsewhere(world, n_cuts):
     "change",
     [
         lambda frame: 1.8 * frame + 40,
+        lambda frame: 2.5 * frame,
         lambda frame: frame + 255.0,
         lambda frame: frame * np.linspace(0.2, 1.5, WIDTH)[:, None],
         lambda frame: frame.mean(axis=2, keepdims=True).repeat(3, axis=2),
     ],
-    ids=["flash", "white", "lamp", "monochrome"],
+    ids=["flash", "clipped", "white", "lamp", "monochrome"],
 )
 def test_a_change_of_light_is_no_cut(change):
     assert cuts([view()] * 5 + [change(view())] * 2 + [view()] * 5) == []
@@ -149,6 +156,19 @@ def test_a_change_of_light_is_no_cut(change):
 def test_a_loss_of_focus_is_no_cut():
     blurs = np.interp(np.arange(40), [10, 20, 30], [0.1, 20, 0.1])
     assert cuts(cv2.GaussianBlur(view(), (0, 0), blur) for blur in blurs) == []
+
+
+def test_a_pan_whose_smear_clears_is_no_cut():
+    smears = np.interp(np.arange(14), [4, 10], [60, 1]).astype(int).tolist()
+    assert cuts(cv2.blur(view(dx=25 * i - 175), (smear, 1)) for i, smear in enumerate(smears)) == []
+
+
+def test_a_light_that_dims_over_rippling_water_is_no_cut():
+    rng, water, frames = np.random.default_rng(0), 0, []
+    for light in np.interp(np.arange(50), [25, 41], [1, 0.2]):
+        water = 0.9 * water + rng.normal(0, 12, (27, 48))
+        frames.append(light * (128 + cv2.resize(water, (WIDTH, HEIGHT))[..., None]))
+    assert cuts(frames) == []
 
 
 def test_a_light_that_slowly_comes_on_over_a_noisy_picture_is_no_cut():
