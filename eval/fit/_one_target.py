@@ -9,6 +9,7 @@ from skappear.datasets import Clip, Crowd, make_crossing, make_moving_target
 from .._task import Task
 from ..tasks import LongOcclusion, Pursuit, Tracking
 from ..tasks._many_people import as_crowd
+from ..tasks._occlusion import behind_pillar
 from ..tasks._pursuits import as_clip, from_first_box
 from ._episodes import Episode
 from ._fitting import Plan, Step
@@ -48,14 +49,7 @@ def one_target_plan(
     pursuits = tracking.all_cases(clips or everything)
     cases: list[tuple[str, Task, Pursuit]] = [("tracking", tracking, each[:_MAX_FRAMES]) for each in pursuits]
     for pillars in (LongOcclusion(texture=1), LongOcclusion(reverse=True, texture=2)):
-        for case in pillars.all_cases(everything):
-            cases.append(
-                (
-                    "pillars",
-                    pillars,
-                    from_first_box(case[-round(_PILLAR_SECONDS * case.footage.frame_rate) :]),
-                )
-            )
+        cases += [("pillars", pillars, _shortened(each)) for each in pillars.all_cases(everything)]
     cases += [("passers-by", tracking, each) for case in pursuits for each in occluded(case, random)]
     cases += [("generated", tracking, each) for each in tracking.all_cases(generated)]
     # The search plays each case with one of the verifiers in turn, which halves its cost.
@@ -69,6 +63,12 @@ def one_target_plan(
         "pillars": _pillar_gain,
     }
     return Plan(sorted(episodes, key=lambda each: -each.case.size), ONE_STEPS, objective)
+
+
+def _shortened(case: Pursuit) -> Pursuit:
+    """Return the end of a walk to a pillar, from two seconds or more before the target first meets it."""
+    rate, meeting = case.footage.frame_rate, int(np.argmax(behind_pillar(case) > 0))
+    return from_first_box(case[max(round(min(case.size - _PILLAR_SECONDS * rate, meeting - 2 * rate)), 0) :])
 
 
 def _pillar_gain(scores: Mapping[str, float]) -> float:

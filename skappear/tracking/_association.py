@@ -23,8 +23,8 @@ class Settings:
 
     Attributes
     ----------
-    follow_odds, return_odds : the log odds at which a pinned target stays visible, and is taken back.
-    visible_odds : those from which a target that is still on probation is called visible.
+    follow_odds, return_odds : the log odds at which a pinned target is followed on, and is taken back.
+    shown_odds, visible_odds : those from which it is called visible, while followed and on probation.
     sure_odds : those from which its view is learned in full.
     hysteresis : the log odds that a candidate gains by having been taken back.
     probation : the log odds times seconds that make a return final, after a second's absence or more.
@@ -60,12 +60,13 @@ class Settings:
 
     follow_odds: float = -1.0
     return_odds: float = -0.4
-    visible_odds: float = 0.8
+    shown_odds: float = -0.2
+    visible_odds: float = 0.5
     sure_odds: float = 1.5
     hysteresis: float = 1.5
-    probation: float = 1.5
+    probation: float = 3.0
     gait_odds: float = 15.0
-    hidden_zoom: float = 0.2
+    hidden_zoom: float = 0.5
     camera_doubt: float = 0.4
     stubbornness: float = 1.5
     scale_gain: float = 0.95

@@ -15,8 +15,9 @@ from ._tracklet import Tracklet
 
 # A box shrinks as its target is covered, so its size is remembered over this long.
 _CLEAR_SECONDS = 0.8
-# After a cut, only a view that matches this well, in logs, is the same target.
-_SAME_VIEW = -0.2
+# After a cut, only a view that matches this well, in logs, is the same target. That holds for these seconds
+# at least, since a dissolve is known before it is over.
+_SAME_VIEW, _DISSOLVE_SECONDS = -0.2, 0.5
 # The forecast's errors add up to a drift with this time constant. A target whose drift is usually this many
 # of its sizes is one third steady.
 _DRIFT_SECONDS, _UNSTEADY = 0.5, 0.3
@@ -35,7 +36,8 @@ class Pinned:
         self._rivals, self._step = Rivals(tracklet), 1 / tracklet.setup.frame_rate
         self._stand_in: Record | None = None
         self._evidence = self._trust = self._doubt = 0.0
-        self._searched_at, self._is_cut_off, self._is_guess = tracklet.born, False, False
+        self._searched_at, self._cut_at = tracklet.born, -math.inf
+        self._is_cut_off = self._is_guess = False
         self._drift, self._usual_drift, self._n_drifts = np.zeros(2), _UNSTEADY, 2.0
         # The last sighting: as it was, as the camera has carried it since, and with its size in the clear.
         self._seen = self._carried = self._clear = tracklet.window
@@ -54,7 +56,8 @@ class Pinned:
             self._report(scene, Match(guess, tracklet.confidence))
             tracklet.window = guess if self._is_guess else tracklet.window
             return True
-        if not self.is_following or self._trust < 0.5 or self._has_leapt:
+        is_plain = self.is_following and self._trust >= 0.5 and tracklet.status == "visible"
+        if not is_plain or self._is_cut_off or self._has_leapt:
             return False
         window = cast(Proposer, tracklet.parts.search).glance(scene, tracklet.parts.appearance, forecast)
         if window is not None:
@@ -70,7 +73,8 @@ class Pinned:
         if not self._proposes:
             self.settle(scene, cast(Search, parts.search).find(scene, parts.appearance, tracklet.prediction))
             return []
-        self._is_cut_off |= scene.cut
+        if scene.cut:
+            self._is_cut_off, self._cut_at = True, scene.time
         self._temper(scene)
         forecast, leads = tracklet.prediction, self._rivals.begin(scene.time - self._searched_at, others)
         self._searched_at, is_hidden = scene.time, forecast.hidden_for > BRIEF_SECONDS
@@ -96,7 +100,8 @@ class Pinned:
     def settle(self, scene: Scene, match: Match | None) -> None:
         """Take a match that no association model has judged, or None if the target is hidden."""
         self.tracklet.decide(scene, match, self._lost_after)
-        self.is_following, self._trust = self.tracklet.status == "visible", 0.0
+        self.is_following, self._trust, self._is_guess = self.tracklet.status == "visible", 0.0, False
+        self._cut_at = -math.inf
         if match is not None and self.is_following:
             self._follow(scene, match.noise, 1.0)
             self.tracklet.parts.appearance.learn(scene, match.window)
@@ -177,9 +182,8 @@ class Pinned:
         self._trust = trust = min(max((record.odds - settings.sure_odds) / 2 + 1, 0.0), 1.0)
         self._doubt += (1 - trust - self._doubt) * min(10 * self._step, 1)
         self.is_following = margin >= 0 and (not is_hidden or self._ends_probation(record))
-        shown_margin = margin if self.is_following else min(margin, record.odds - settings.visible_odds)
-        self._report(scene, Match(best.window, to_confidence(shown_margin)))
         if self.is_following:
+            tracklet.window = best.window
             self._drift = self._drift_to(best.window) * (not is_hidden)
             self._n_drifts = min(self._n_drifts + trust, 30)
             self._usual_drift += (
@@ -194,10 +198,14 @@ class Pinned:
             cast(Proposer, tracklet.parts.search).learn(scene, tracklet.parts.appearance, best, trust)
         if margin < 0:
             self._stand_in = None
-        # An erratic target is likelier to be at a doubtful candidate than on its forecast.
-        self._is_guess = margin >= 0 or 1 / (1 + math.exp(min(-margin, 50))) > max(self._steadiness, 0.15)
-        if self._is_guess and best.shown is not None:
-            tracklet.window = best.shown
+        least = settings.shown_odds if self.is_following else settings.visible_odds
+        self._report(scene, Match(best.window, to_confidence(min(margin, record.odds - least))))
+        # An erratic or long hidden target is likelier to be at a doubtful candidate than on its forecast.
+        vagueness = tracklet.prediction.spread / window_size(tracklet.prediction.window)
+        on_forecast = max(self._steadiness * math.exp(-2 * vagueness**2), 0.05)
+        self._is_guess = margin >= 0 or 1 / (1 + math.exp(min(-margin, 50))) > on_forecast
+        if self._is_guess:
+            tracklet.window = best.window if best.shown is None else best.shown
 
     def _report(self, scene: Scene, match: Match) -> None:
         self.tracklet.decide(scene, match, 0 if self._is_cut_off else self._lost_after)
@@ -214,7 +222,7 @@ class Pinned:
         return self._evidence >= settings.probation * min(self.tracklet.prediction.hidden_for, 1)
 
     def _follow(self, scene: Scene, noise: float, size_rate: float) -> None:
-        self._stand_in, self._is_cut_off = None, False
+        self._stand_in, self._is_cut_off = None, scene.time - self._cut_at < _DISSOLVE_SECONDS
         self._seen = self._carried = self.tracklet.window
         self._clear = self._clear + min(size_rate, 1) * (self._seen - self._clear)
         self.tracklet.learn_motion(scene, noise)

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from ..._kernel import kernel
-from .._parts import Prediction, Scene
+from ...geometry import window_size
+from .._parts import BRIEF_SECONDS, Prediction, Scene
 from .._scene import THUMBNAIL
 from ._channels import colour_bins
 from ._foreground import block, scale
@@ -30,8 +31,11 @@ class Redetector:
         probability: np.ndarray,
         foreground: np.ndarray | None,
         searched: list[np.ndarray],
-    ) -> np.ndarray:
-        """Return the most promising window, given each colour bin's `probability` of being the target's."""
+    ) -> list[np.ndarray]:
+        """Return the best windows, given each colour bin's `probability` of being the target's.
+
+        There is one while the target is in sight, and three while it is hidden.
+        """
         likely, pixel = probability.take(colour_bins(scene.thumbnail, 1)), scale(scene)
         if foreground is not None:
             likely *= 0.25 + 0.75 * foreground
@@ -41,14 +45,19 @@ class Redetector:
         self._visits, self._time = self._visits + np.float32(1e-6), scene.time
         for window in searched:
             self._visits[block(window, pixel, 1.5)] += _VISIT_COST
-        window, self._n_tries = prediction.window.copy(), self._n_tries + 1
-        window[2:4] *= math.exp(_SIZES[self._n_tries % len(_SIZES)] * min(prediction.hidden_for / 3, 1))
-        last = window if prediction.last_seen is None else prediction.last_seen
-        expected = np.array([window[:2], last[:2], window[2:4], [prediction.spread] * 2]) * pixel
-        best = _most_promising(cv2.integral(likely, sdepth=cv2.CV_32F), self._visits, expected.ravel())
-        window[:2] = np.divide(best, pixel)
-        self._visits[block(window, pixel, 1.5)] += _VISIT_COST
-        return window
+        integral, costs, windows = cv2.integral(likely, sdepth=cv2.CV_32F), self._visits.copy(), []
+        last = prediction.window if prediction.last_seen is None else prediction.last_seen
+        # However far a camera that follows the target has gone, it keeps the target near one place.
+        spreads = [prediction.spread] * 2, [min(prediction.spread, 2.5 * window_size(last))] * 2
+        for _ in range(3 if prediction.hidden_for > BRIEF_SECONDS else 1):
+            window, self._n_tries = prediction.window.copy(), self._n_tries + 1
+            window[2:4] *= math.exp(_SIZES[self._n_tries % len(_SIZES)] * min(prediction.hidden_for / 3, 1))
+            expected = np.array([window[:2], last[:2], window[2:4], *spreads]) * pixel
+            window[:2] = np.divide(_most_promising(integral, costs, expected.ravel()), pixel)
+            self._visits[block(window, pixel, 1.5)] += _VISIT_COST
+            costs[block(window, pixel, 2.0)] += 10
+            windows.append(window)
+        return windows
 
 
 @kernel
@@ -61,8 +70,8 @@ def _mean(integral: np.ndarray, row: int, column: int, w: float, h: float) -> fl
 
 @kernel
 def _most_promising(integral: np.ndarray, visits: np.ndarray, expected: np.ndarray) -> tuple[float, float]:
-    """Return the best centre, given two `expected` centres, the size, and standard errors across and down."""
-    x, y, last_x, last_y, w, h, across, down = expected
+    """Return the best centre, given two `expected` centres, the size, and each centre's standard errors."""
+    x, y, last_x, last_y, w, h, across, down, last_across, last_down = expected
     best, place, stride = -np.inf, (x, y), max(int(min(w, h) / 3), 2)
     for row in range(0, visits.shape[0], stride):
         for column in range(0, visits.shape[1], stride):
@@ -73,8 +82,9 @@ def _most_promising(integral: np.ndarray, visits: np.ndarray, expected: np.ndarr
             promise = math.log(max(core - 0.7 * around, 0) + 0.02) - visits[row, column]
             if promise > best:
                 from_forecast = ((column - x) / across) ** 2 + ((row - y) / down) ** 2
-                from_last = ((column - last_x) / across) ** 2 + ((row - last_y) / down) ** 2
-                promise -= _DISTANCE_COST * math.log1p(min(from_forecast, from_last) / 2)
+                from_last = ((column - last_x) / last_across) ** 2 + ((row - last_y) / last_down) ** 2
+                rarity = min((1 + from_forecast / 2) * across / last_across, 1 + from_last / 2)
+                promise -= _DISTANCE_COST * math.log(rarity)
                 if promise > best:
                     best, place = promise, (column + 0.5, row + 0.5)
     return place

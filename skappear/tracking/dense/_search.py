@@ -92,13 +92,13 @@ class DenseSearch(BaseEstimator):
         for window, side in places:
             if _is_new(window, found):
                 self._look(
-                    scene, appearance, window, found, side, 1 + (side == PERIOD and (doubt or is_survey))
+                    scene, appearance, [window], found, side, 1 + (side == PERIOD and (doubt or is_survey))
                 )
         if is_survey:
             self._surveyed_at, searched = scene.time, [each.window for each in found]
             colours, moving = appearance.colours_.probability, self._foreground.mask
-            window = self._redetector.propose(scene, prediction, colours, moving, searched)
-            self._look(scene, appearance, window, found, PERIOD, 1)
+            windows = self._redetector.propose(scene, prediction, colours, moving, searched)
+            self._look(scene, appearance, windows, found, PERIOD, 1)
         self._verify(scene, prediction, found, doubt or bool(leads) or appearance.is_young)
         for *box, score in [] if self._verification.boxes is None else self._verification.boxes[:2].tolist():
             if score > 0.5 and iou([window_to_box(each.window) for each in found], box).max() < 0.5:
@@ -125,17 +125,21 @@ class DenseSearch(BaseEstimator):
         self,
         scene: Scene,
         appearance: ContrastAppearance,
-        window: np.ndarray,
+        windows: list[np.ndarray],
         found: list[Observation],
         side: int,
         n_peaks: int,
     ) -> None:
-        """Add to `found` the new peaks in the area of that `side` round `window`."""
-        area = appearance.area(scene, window, self._foreground.mask, side)
-        peaks = find_peaks(appearance.respond(area), 1.2 * TARGET_CELLS, _APART * TARGET_CELLS, n_peaks)
-        for across, down, peak in peaks.tolist():
-            if _is_new(area.window_at((across, down)), found):
-                found.append(appearance.observe(scene, area, (across, down), peak))
+        """Add to `found` the highest new peaks in the areas of that `side` round `windows`."""
+        peaks = []
+        for area in (appearance.area(scene, each, self._foreground.mask, side) for each in windows):
+            rows = find_peaks(appearance.respond(area), 1.2 * TARGET_CELLS, _APART * TARGET_CELLS, n_peaks)
+            peaks += [
+                (area, (x, y), peak) for x, y, peak in rows.tolist() if _is_new(area.window_at((x, y)), found)
+            ]
+        if len(windows) > 1:
+            peaks.sort(key=lambda each: -each[2])
+        found += [appearance.observe(scene, *each) for each in peaks[:n_peaks]]
 
     def _verify(self, scene: Scene, prediction: Prediction, found: list[Observation], doubt: bool) -> None:
         """Ask about the target. While it is hidden, the best sighting and wide searches take turns."""
