@@ -23,7 +23,7 @@ ONE_STEPS = {
     "visible_odds": Step(0.5),
     "stubbornness": Step(1.8, True),
     "hidden_zoom": Step(0.2),
-    "view_seconds": Step(1.5, True),
+    "shown_odds": Step(0.3),
     "verifier_bias": Step(0.03),
     "colour_weight": Step(1.5, True),
     "caution": Step(1.8, True),

@@ -9,7 +9,7 @@ from ...geometry import box_to_window, iou, window_size, window_to_box
 from .._parts import Scene, Setup
 
 # A wide look costs 1 and a narrow one the first figure. Each frame earns the second, up to the third.
-_NARROW_COST, _INCOME, _MOST_CREDIT = 0.45, 0.4, 15.0
+_NARROW_COST, _INCOME, _MOST_CREDIT = 0.45, 0.3, 10.0
 # Its boxes are of the same thing as a window that they overlap by the first figure; the second is usual.
 _SAME_TARGET, _USUAL_OVERLAP = 0.25, 0.75
 
