@@ -179,7 +179,8 @@ class Pinned:
         margin = self._favour(record) - (settings.return_odds if is_hidden else settings.follow_odds)
         if self._is_cut_off and best.looks.match < _SAME_VIEW and record is not self._stand_in:
             margin = -math.inf
-        self._trust = trust = min(max((record.odds - settings.sure_odds) / 2 + 1, 0.0), 1.0)
+        trust = min(max((record.odds - settings.sure_odds) / 2 + 1, 0.0), 1.0)
+        self._trust = trust = trust * (record.odds >= settings.shown_odds)
         self._doubt += (1 - trust - self._doubt) * min(10 * self._step, 1)
         self.is_following = margin >= 0 and (not is_hidden or self._ends_probation(record))
         if self.is_following:

@@ -7,6 +7,7 @@ from skappear.eval.fit._episodes import Episode, Samples
 from skappear.eval.fit._fitting import Plan, Step, fit_association
 from skappear.eval.fit._models import fit_parts, unfitted
 from skappear.eval.fit._occluders import occluded
+from skappear.eval.fit._one_target import _shortened
 from skappear.eval.fit.cli import app
 from skappear.eval.tasks import Pursuit, Tracking
 from skappear.eval.tasks._pursuits import as_clip
@@ -43,6 +44,14 @@ def test_a_passer_by_is_painted_where_the_target_is_called_covered():
             changed.append((painted != plain)[y : y + h, x : x + w].any(axis=2).mean())
         assert (changed[0], max(changed), changed[-1]) == pytest.approx((0, 1, 0), abs=0.02)
         assert each.covered == pytest.approx(np.multiply(changed, each.shade is None), abs=0.08)
+
+
+def test_a_long_walk_to_a_pillar_is_shortened_but_starts_in_the_clear():
+    case = Pursuit.of_clip("walk", as_clip(make_moving_target(600), "object"))
+    boxes = np.array([(min(frame, 200), 10, 20, 20) for frame in range(600)], float)
+    short = _shortened(replace(case, boxes=boxes, pillar=(190, 230)))
+    assert short.size < 500
+    assert (short.boxes[:40, 0] + 20 <= 190).all()
 
 
 def test_a_fold_learns_nothing_from_its_own_footage():

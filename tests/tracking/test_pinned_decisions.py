@@ -140,3 +140,31 @@ def test_the_corrected_box_is_reported_but_not_fed_back():
     stage = Stage()
     assert stage.play(10, offer(100, SURE, shown=np.array([106.0, 120, 30, 30, 0]))) == 106
     assert stage.search.prediction.window[0] == pytest.approx(100, abs=1)
+
+
+@pytest.mark.parametrize(("odds", "status"), [(0.5, "visible"), (-0.7, "occluded")])
+def test_a_doubtful_target_is_followed_but_not_called_visible(odds, status):
+    stage = Stage(shown_odds=-0.2)
+    n_learned = stage.search.n_learned
+    assert stage.play(10, offer(108, odds)) == 108
+    assert stage.tracker.track_.status == status
+    assert stage.search.n_learned == n_learned + 10
+    assert stage.search.prediction.window[0] == pytest.approx(108, abs=2)
+
+
+def test_a_poor_candidate_is_a_better_guess_than_an_old_forecast():
+    stage = Stage().hide()
+    assert stage.play(2, offer(250, -1)) == pytest.approx(100, abs=2)
+    stage.play(115, offer(290, NEVER))
+    assert stage.play(1, offer(250, -1)) == 250
+    assert stage.tracker.track_.status == "occluded"
+
+
+def test_a_target_that_still_shows_when_a_dissolve_is_found_does_not_cross_it():
+    stage = Stage()
+    engine, camera = stage.tracker.engine_, stage.tracker._camera
+    engine.step(replace(camera.see(stage.draw(stage.search.offers)), cut=True))
+    stage.play(2, offer(100, SURE))
+    assert stage.tracker.track_.status == "visible"
+    stage.play(25, offer(100, SURE, match=-0.6))
+    assert stage.tracker.track_.status == "lost"
