@@ -180,24 +180,12 @@ class Pinned:
         if self._is_cut_off and best.looks.match < _SAME_VIEW and record is not self._stand_in:
             margin = -math.inf
         trust = min(max((record.odds - settings.sure_odds) / 2 + 1, 0.0), 1.0)
-        self._trust = trust = trust * (record.odds >= settings.shown_odds)
-        self._doubt += (1 - trust - self._doubt) * min(10 * self._step, 1)
+        self._trust = trust * (record.odds >= settings.shown_odds)
+        self._doubt += (1 - self._trust - self._doubt) * min(10 * self._step, 1)
         self.is_following = margin >= 0 and (not is_hidden or self._ends_probation(record))
         if self.is_following:
-            tracklet.window = best.window
-            self._drift = self._drift_to(best.window) * (not is_hidden)
-            self._n_drifts = min(self._n_drifts + trust, 30)
-            self._usual_drift += (
-                trust / self._n_drifts * (min(math.hypot(*self._drift), 1.5) - self._usual_drift)
-            )
-            # A target that sticks on a pole matches poorly, and then falls behind its forecast.
-            mismatch = 0.0 if is_hidden else (1 - trust) * min(max(-best.looks.match, 0.0), 1.0)
-            noise = settings.stubbornness * mismatch * tracklet.prediction.spread
-            self._follow(scene, noise, trust * self._step / _CLEAR_SECONDS)
-            tracklet.candidate = best
-            tracklet.remember(scene, best.signature, trust)
-            cast(Proposer, tracklet.parts.search).learn(scene, tracklet.parts.appearance, best, trust)
-        if margin < 0:
+            self._learn(scene, best, is_hidden)
+        elif margin < 0:
             self._stand_in = None
         least = settings.shown_odds if self.is_following else settings.visible_odds
         self._report(scene, Match(best.window, to_confidence(min(margin, record.odds - least))))
@@ -207,6 +195,20 @@ class Pinned:
         self._is_guess = margin >= 0 or 1 / (1 + math.exp(min(-margin, 50))) > on_forecast
         if self._is_guess:
             tracklet.window = best.window if best.shown is None else best.shown
+
+    def _learn(self, scene: Scene, best: Candidate, has_returned: bool) -> None:
+        """Go on from `best`, and learn its course and its looks as far as it is trusted."""
+        tracklet, trust = self.tracklet, self._trust
+        tracklet.window, tracklet.candidate = best.window, best
+        self._drift = self._drift_to(best.window) * (not has_returned)
+        self._n_drifts = min(self._n_drifts + trust, 30)
+        self._usual_drift += trust / self._n_drifts * (min(math.hypot(*self._drift), 1.5) - self._usual_drift)
+        # A target that sticks on a pole matches poorly, and then falls behind its forecast.
+        mismatch = 0.0 if has_returned else (1 - trust) * min(max(-best.looks.match, 0.0), 1.0)
+        noise = self._judge.settings.stubbornness * mismatch * tracklet.prediction.spread
+        self._follow(scene, noise, trust * self._step / _CLEAR_SECONDS)
+        tracklet.remember(scene, best.signature, trust)
+        cast(Proposer, tracklet.parts.search).learn(scene, tracklet.parts.appearance, best, trust)
 
     def _report(self, scene: Scene, match: Match) -> None:
         self.tracklet.decide(scene, match, 0 if self._is_cut_off else self._lost_after)
