@@ -66,7 +66,7 @@ class Settings:
     hysteresis: float = 1.5
     probation: float = 3.0
     gait_odds: float = 15.0
-    hidden_zoom: float = 0.5
+    hidden_zoom: float = 0.2
     camera_doubt: float = 0.4
     stubbornness: float = 1.5
     scale_gain: float = 0.95
