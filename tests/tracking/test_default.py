@@ -70,7 +70,8 @@ def test_it_waits_out_a_covered_lens_at_constant_size_and_finds_the_target_elsew
     scene = make_moving_target(130)
     tracker = ManifoldTracker(verifier=None).fit(scene.frames[:30], scene.boxes[0])
     black = np.zeros_like(scene.frames[0])
-    size = len(pickle.dumps(tracker.partial_fit([black] * 50)))
+    # Its few places for look-alikes take some seconds to fill.
+    size = len(pickle.dumps(tracker.partial_fit([black] * 300)))
     tracks = [tracker.update(black) for _ in range(300)]
     assert tracks[-1].status == "lost"
     assert np.abs([track.box for track in tracks]).max() <= 320
