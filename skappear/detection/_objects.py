@@ -14,6 +14,7 @@ from .._kernel import kernel
 from .._validation import check_choice
 from ..geometry import as_box, as_frame
 from ..networks import OnnxRuntimeNetwork, OpenCVNetwork, yolox
+from ..networks._overlap import overlap
 from ._detections import Detections
 
 
@@ -127,12 +128,9 @@ def _suppress(
     n_kept = 0
     while is_open.any():
         best = np.where(is_open, scores, -1.0).argmax()
-        (x, y, w, h), sums, total = found[best], np.zeros(4), 0.0
+        sums, total = np.zeros(4), 0.0
         for i in range(len(found)):
-            across = min(x + w, found[i, 0] + found[i, 2]) - max(x, found[i, 0])
-            shared = max(across, 0) * max(min(y + h, found[i, 1] + found[i, 3]) - max(y, found[i, 1]), 0)
-            overlap = shared / (w * h + found[i, 2] * found[i, 3] - shared)
-            if i == best or (labels[i] == labels[best] and overlap > max_overlap):
+            if i == best or (labels[i] == labels[best] and overlap(found[best], found[i]) > max_overlap):
                 is_open[i], total = False, total + scores[i]
                 for k in range(4):
                     sums[k] += scores[i] * found[i, k]

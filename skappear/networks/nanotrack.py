@@ -8,6 +8,7 @@ import numpy as np
 
 from .._kernel import kernel
 from ..geometry import box_to_window, crop, to_bgr
+from ._overlap import overlap
 from ._planes import to_planes
 from ._runtime import OnnxRuntimeNetwork
 
@@ -77,13 +78,6 @@ def _planes(image: np.ndarray, box: np.ndarray, side: int) -> np.ndarray:
 
 
 @kernel
-def _overlap(a: np.ndarray, b: np.ndarray) -> float:
-    across = max(min(a[0] + a[2], b[0] + b[2]) - max(a[0], b[0]), 0)
-    down = max(min(a[1] + a[3], b[1] + b[3]) - max(a[1], b[1]), 0)
-    return across * down / (a[2] * a[3] + b[2] * b[3] - across * down)
-
-
-@kernel
 def _decode(logits: np.ndarray, edges: np.ndarray, box: np.ndarray, pixel: float) -> np.ndarray:
     """Return the best boxes of the head's grid, by non-maximum suppression with box voting."""
     side = logits.shape[1]
@@ -94,16 +88,16 @@ def _decode(logits: np.ndarray, edges: np.ndarray, box: np.ndarray, pixel: float
         rows[i, 0] = box[0] + box[2] / 2 + (_STRIDE * (column - side // 2) - left) * pixel
         rows[i, 1] = box[1] + box[3] / 2 + (_STRIDE * (row - side // 2) - top) * pixel
         rows[i, 2], rows[i, 3] = (left + right) * pixel, (top + bottom) * pixel
-        odds, overlap = math.exp(logits[1, row, column] - logits[0, row, column]), _overlap(rows[i], box)
+        odds, shared = math.exp(logits[1, row, column] - logits[0, row, column]), overlap(rows[i], box)
         rows[i, 4] = odds / (1 + odds)
-        ranks[i], votes[i] = rows[i, 4] * (1 + _STEADINESS * overlap), math.sqrt(odds) * (overlap + 0.1) ** 2
+        ranks[i], votes[i] = rows[i, 4] * (1 + _STEADINESS * shared), math.sqrt(odds) * (shared + 0.1) ** 2
     kept = np.zeros((_MAX_BOXES, 5))
     for n_kept in range(_MAX_BOXES):
         best, total = ranks.argmax(), 0.0
         if ranks[best] < _LEAST_SCORE:
             return kept[:n_kept]
         for i in range(len(rows)):
-            if ranks[i] and (i == best or _overlap(rows[i], rows[best]) > _SAME_BOX):
+            if ranks[i] and (i == best or overlap(rows[i], rows[best]) > _SAME_BOX):
                 ranks[i], total = 0.0, total + votes[i]
                 for j in range(4):
                     kept[n_kept, j] += votes[i] / total * (rows[i, j] - kept[n_kept, j])
