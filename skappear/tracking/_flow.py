@@ -15,6 +15,8 @@ _SIDE = 8
 GRID = np.mgrid[8:89:11.4, 8:65:11.2].reshape(2, -1).T.round()
 # A patch's variance that noise alone could give, in grey levels squared.
 _NOISE = 1.0
+# A patch that travels less than this in about a second is still.
+_DEAD_BAND = 0.15
 
 View = tuple[np.ndarray, ...]
 
@@ -170,7 +172,7 @@ def add_travel(travel: np.ndarray, rows: np.ndarray, memory: float) -> tuple[np.
     travel, still, moving = memory * travel, 0.0, 0.0
     for i, (dx, dy, match, _, xx, xy, yy) in enumerate(rows):
         travel[i, 0], travel[i, 1] = travel[i, 0] + match * dx, travel[i, 1] + match * dy
-        excess = np.hypot(travel[i, 0], travel[i, 1]) / 0.15  # the most that a still patch seems to travel
+        excess = np.hypot(travel[i, 0], travel[i, 1]) / _DEAD_BAND
         # An edge cannot tell whether it slides along itself.
         weight = 4 * match * (xx * yy - xy * xy)
         still, moving = still + weight * (excess < 1), moving + weight * (excess >= 1)

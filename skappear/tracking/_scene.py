@@ -14,6 +14,9 @@ from ._flow import FLOW_SIZE, GRID, View, add_travel, discount, fit_motion, foll
 
 # Width and height in pixels, whatever the frame's shape.
 THUMBNAIL = (192, 144)
+# The camera comes to rest when this share of the picture's corners does, since people may fill the rest.
+# It stays so down to half of that.
+_STILL_SHARE = 0.3
 # In patches with strong corners.
 _LEAST_SUPPORT = 0.5
 
@@ -101,8 +104,7 @@ class Camera:
         memory = math.exp(-seconds)
         self._travel, still, moving = add_travel(self._travel, patches, memory)
         if still + moving > _LEAST_SUPPORT:
-            # A few still corners will do, since people may fill the rest of the picture.
-            self._is_still = still / (still + moving) > (0.15 if self._is_still else 0.3)
+            self._is_still = still / (still + moving) > _STILL_SHARE / (1 + self._is_still)
         patches[:, :2] += memory * self._owed
         self._owed = patches[:, :2] * self._is_still
         motion, support = (np.zeros(4), still) if self._is_still else fit_motion(patches, pixel[1] / pixel[0])

@@ -16,6 +16,9 @@ from ._foreground import block, scale
 _DISTANCE_COST, _VISIT_COST = 0.35, 0.75
 # The changes of size, in logs, that are tried in turn on a target that has been hidden for 3 s.
 _SIZES = (0.0, -0.45, 0.0, 0.35)
+# So many places are tried for a hidden target. A camera that follows it keeps it within these sizes of where
+# it was, however far the camera has gone.
+_N_PLACES, _KEPT_WITHIN = 3, 2.5
 
 
 class Redetector:
@@ -34,7 +37,7 @@ class Redetector:
     ) -> list[np.ndarray]:
         """Return the best windows, given each colour bin's `probability` of being the target's.
 
-        There is one while the target is in sight, and three while it is hidden.
+        There is one while the target is in sight, and several while it is hidden.
         """
         likely, pixel = probability.take(colour_bins(scene.thumbnail, 1)), scale(scene)
         if foreground is not None:
@@ -47,9 +50,8 @@ class Redetector:
             self._visits[block(window, pixel, 1.5)] += _VISIT_COST
         integral, costs, windows = cv2.integral(likely, sdepth=cv2.CV_32F), self._visits.copy(), []
         last = prediction.window if prediction.last_seen is None else prediction.last_seen
-        # However far a camera that follows the target has gone, it keeps the target near one place.
-        spreads = [prediction.spread] * 2, [min(prediction.spread, 2.5 * window_size(last))] * 2
-        for _ in range(3 if prediction.hidden_for > BRIEF_SECONDS else 1):
+        spreads = [prediction.spread] * 2, [min(prediction.spread, _KEPT_WITHIN * window_size(last))] * 2
+        for _ in range(_N_PLACES if prediction.hidden_for > BRIEF_SECONDS else 1):
             window, self._n_tries = prediction.window.copy(), self._n_tries + 1
             window[2:4] *= math.exp(_SIZES[self._n_tries % len(_SIZES)] * min(prediction.hidden_for / 3, 1))
             expected = np.array([window[:2], last[:2], window[2:4], *spreads]) * pixel

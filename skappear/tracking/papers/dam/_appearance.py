@@ -13,7 +13,11 @@ from ....geometry import crop, to_bgr
 from ..._parts import Scene, Setup
 from ._figures import FIGURE_SIZE, Figure, FigureCutter
 
+_LEARNING_FRAMES = (12, 90)
 _WORST_PIXEL = -1.5  # log-likelihood ratio; any pixel may be covered or wrongly forecast
+_FINENESS = 1.5  # of the region's pixels, relative to the template's
+_LARGEST_REGION = 400  # pixels a side
+_LEAST_SILHOUETTE = 0.1  # fainter pixels are not compared
 _FIRST_MATCH = 0.5  # the share of a view's match with itself that is expected of the next views
 
 
@@ -56,7 +60,7 @@ class ForecastAppearance(BaseEstimator):
     pose = None
 
     def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
-        frames = int(np.clip(self.learning_time * setup.frame_rate, 12, 90))
+        frames = int(np.clip(self.learning_time * setup.frame_rate, *_LEARNING_FRAMES))
         self.model_ = DynamicAppearanceModel(window=frames) if self.model is None else clone(self.model)
         self._cutter = FigureCutter(scene, frames)
         self._start, self._frame_rate, self._last_index = scene.time, setup.frame_rate, -1
@@ -118,15 +122,15 @@ class ForecastAppearance(BaseEstimator):
         size = np.median(windows[:, 2:4], axis=0)
         corner = windows[:, :2].min(axis=0) - size * self.surroundings / 2
         extent = windows[:, :2].max(axis=0) + size * self.surroundings / 2 - corner
-        columns, rows = np.minimum(extent / size * FIGURE_SIZE * 1.5, 400).astype(int).tolist()
+        pixels = np.minimum(extent / size * FIGURE_SIZE * _FINENESS, _LARGEST_REGION)
+        columns, rows = pixels.astype(int).tolist()
         noise = np.array(self.colour_noise, np.float32)
         seen = crop(scene.image, (*(corner + extent / 2), *extent, 0), (columns, rows))
         scale = np.array([columns, rows]) / extent
         placed = np.hstack([(windows[:, :2] - corner) * scale, windows[:, 2:4] * scale])
         bgr, silhouette = self.figure(scene.time)
         region, colours = (cv2.cvtColor(to_bgr(x), cv2.COLOR_BGR2YCrCb) / noise for x in (seen, bgr))
-        weights = (silhouette * (silhouette > 0.1)).astype(np.float32)
-        return _compare(region, _surprise(region, noise), placed, colours, weights)
+        return _compare(region, _surprise(region, noise), placed, colours, silhouette.astype(np.float32))
 
 
 def _surprise(region: np.ndarray, noise: np.ndarray) -> np.ndarray:
@@ -149,11 +153,11 @@ def _compare(
         for row in range(rows):
             y = min(max(int(windows[n, 1] + ((row + 0.5) / rows - 0.5) * windows[n, 3]), 0), len(region) - 1)
             for column in range(columns):
-                if silhouette[row, column]:
+                if silhouette[row, column] > _LEAST_SILHOUETTE:
                     x = int(windows[n, 0] + ((column + 0.5) / columns - 0.5) * windows[n, 2])
                     x = min(max(x, 0), region.shape[1] - 1)
                     ratio = surprise[y, x]
                     for channel in range(3):
                         ratio -= 0.5 * (region[y, x, channel] - colours[row, column, channel]) ** 2
                     ratios[n] += silhouette[row, column] * max(ratio, _WORST_PIXEL)
-    return ratios / (silhouette.sum() + 1e-9)
+    return ratios / ((silhouette * (silhouette > _LEAST_SILHOUETTE)).sum() + 1e-9)

@@ -16,6 +16,8 @@ FIGURE_SIZE = (16, 32)
 # A context is a window and its surroundings, at twice a figure's resolution.
 _CONTEXT_SIZE = (48, 80)
 _WINDOW_IN_CONTEXT = np.array([24.0, 40.0, 32.0, 64.0, 0.0])
+_BACKGROUND_SIDE = 640  # larger frames are reduced
+_FOREGROUND_SHARE = (0.2, 0.85)  # of the window; outside this range subtraction has failed
 _WINDOW_ERROR = 0.2  # of its size; a silhouette further off than this is someone else's
 
 
@@ -60,7 +62,7 @@ class FigureCutter:
 
     def _forget_background(self, scene: Scene) -> None:
         height, width = scene.image.shape[:2]
-        self._scale = min(640 / max(height, width), 1.0)
+        self._scale = min(_BACKGROUND_SIDE / max(height, width), 1.0)
         self._size = max(round(width * self._scale), 1), max(round(height * self._scale), 1)
         self._background = np.zeros((*self._size[::-1], 3), np.float32)
         self._known = np.zeros(self._size[::-1], np.uint8)
@@ -98,6 +100,7 @@ class FigureCutter:
         centred[2:4] *= np.clip(height / centred[3], 1 / (1 + _WINDOW_ERROR), 1 + _WINDOW_ERROR)
         silhouette = crop(mask * np.uint8(255), centred, FIGURE_SIZE)
         shift = np.abs(centred - _WINDOW_IN_CONTEXT)[:2] / _WINDOW_IN_CONTEXT[2:4]
-        if shift.max() > _WINDOW_ERROR or not 0.2 < silhouette.mean() / 255 < 0.85:
+        share = silhouette.mean() / 255
+        if shift.max() > _WINDOW_ERROR or not _FOREGROUND_SHARE[0] < share < _FOREGROUND_SHARE[1]:
             return None
         return np.vstack([cut_out(context, mask, centred, FIGURE_SIZE), silhouette])

@@ -11,6 +11,10 @@ from sklearn.utils import check_scalar
 from ....geometry import window_size
 from ..._parts import Appearance, Match, Prediction, Scene, Setup
 
+_MOST_EXTRA_PARTICLES = 5  # times the usual number, while hidden
+_CANDIDATE_MODES = 16  # particles tried as the centre of the densest cluster
+_LARGEST_GRID = 25  # steps each way
+
 
 @dataclass(eq=False, repr=False)
 class CondensationSearch(BaseEstimator):
@@ -39,7 +43,7 @@ class CondensationSearch(BaseEstimator):
         noise = np.array([spread, spread, self._scale_noise + self.scale_noise * prediction.hidden_for])
         if prediction.hidden_for:
             # What the particles settled on was not the target, and they now have more ground to cover.
-            extra = int(np.clip(4 * spread**2 / (window[2] * window[3]), 1, 5))
+            extra = int(np.clip(4 * spread**2 / (window[2] * window[3]), 1, _MOST_EXTRA_PARTICLES))
             self._offsets = np.zeros((extra * self.n_particles, 3))
         offsets = self._offsets + self._random.normal(size=self._offsets.shape) * noise
         # The likelihood is far sharper than the forecast, so a second round refines the first's survivors.
@@ -79,7 +83,7 @@ class KalmanSearch(BaseEstimator):
         window = prediction.window
         variance = self._variance + _spread(scene, prediction) ** 2
         reach = self.gate * np.sqrt(variance)
-        counts = np.clip(np.ceil(reach / (self.grid_step * window[2:4])), 2, 25).astype(int)
+        counts = np.clip(np.ceil(reach / (self.grid_step * window[2:4])), 2, _LARGEST_GRID).astype(int)
         deviations = np.append(np.sqrt(variance), self._scale_noise)
 
         def posterior(offsets: np.ndarray) -> np.ndarray:
@@ -97,7 +101,7 @@ class KalmanSearch(BaseEstimator):
 
 def _main_mode(offsets: np.ndarray, size: np.ndarray) -> np.ndarray:
     """Return the mean of the densest cluster of `offsets`: the mean of two modes would lie on neither."""
-    candidates = offsets[:: len(offsets) // 16 + 1, :2]
+    candidates = offsets[:: len(offsets) // _CANDIDATE_MODES + 1, :2]
     near = (np.abs(offsets[:, None, :2] - candidates) < size / 2).all(axis=2)
     return offsets[near[:, near.sum(axis=0).argmax()]].mean(axis=0)
 

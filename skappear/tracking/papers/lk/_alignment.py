@@ -10,6 +10,10 @@ from ....features import PIXELS, sample_windows
 from ....geometry import window_size
 from ....manifold import PosePrior, Subspaces
 
+# Where the prior's square crop may lie: shifts in box widths and heights, sides in box sizes.
+_SHIFTS = np.linspace(-0.15, 0.15, 11)
+_SIDES = np.geomspace(0.6, 1.2, 8)
+
 
 def describe_windows(image: np.ndarray, windows: np.ndarray) -> np.ndarray:
     """Return `windows` ``(n, 5)`` as LK's vectors ``(n, 361)``."""
@@ -38,8 +42,12 @@ def align_prior(prior: PosePrior, image: np.ndarray, window: np.ndarray) -> Pose
     variances = lengths**2
     total_variances = np.maximum(contrast**2 * old.total_variances, variances.sum(axis=1))
     means, exemplars = (backdrop + contrast * rows @ warp.T for rows in (old.means, prior.exemplars))
-    new = Subspaces(means, components * (variances > 0)[..., None], variances, total_variances, old.counts)
-    return PosePrior(new.resized(len(lengths[0]), first.dtype), exemplars.astype(first.dtype), prior.poses)
+    subspaces = Subspaces(
+        means, components * (variances > 0)[..., None], variances, total_variances, old.counts
+    )
+    return PosePrior(
+        subspaces.resized(len(lengths[0]), first.dtype), exemplars.astype(first.dtype), prior.poses
+    )
 
 
 def locate_crop(prior: PosePrior, image: np.ndarray, window: np.ndarray) -> np.ndarray:
@@ -48,8 +56,7 @@ def locate_crop(prior: PosePrior, image: np.ndarray, window: np.ndarray) -> np.n
     The likelihood is no guide here: it is ruled by shading, and prefers any smooth slope to a face.
     """
     x, y, w, h, angle = window
-    shifts, sides = np.linspace(-0.15, 0.15, 11), np.geomspace(0.6, 1.2, 8) * window_size(window)
-    right, down, side = np.array(list(itertools.product(shifts, shifts, sides))).T
+    right, down, side = np.array(list(itertools.product(_SHIFTS, _SHIFTS, _SIDES * window_size(window)))).T
     crops = np.column_stack([x + right * w, y + down * h, side, side, np.full_like(side, angle)])
     agreement = _edges(describe_windows(image, crops)) @ _edges(prior.subspaces.means).T
     return crops[agreement.max(axis=1).argmax()]

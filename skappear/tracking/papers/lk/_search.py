@@ -10,6 +10,8 @@ from sklearn.base import BaseEstimator
 from ....geometry import window_size
 from ..._parts import Appearance, Match, Prediction, Scene, Setup
 
+_USUAL_FRAME_RATE = 25  # for which `spread` is given
+
 
 @dataclass(eq=False, repr=False)
 class SamplingSearch(BaseEstimator):
@@ -33,7 +35,7 @@ class SamplingSearch(BaseEstimator):
             raise ValueError("n_samples must be 1 or more, and spread five finite numbers.")
         self._random = setup.random
         # As for a random walk, the variance grows with the time between frames.
-        self._spread = spread * math.sqrt(25 / setup.frame_rate)
+        self._spread = spread * math.sqrt(_USUAL_FRAME_RATE / setup.frame_rate)
         self._least_size = np.minimum(window[2:4], self.min_size)
         self._most_size = np.maximum(window[2:4], scene.image.shape[1::-1])
 
