@@ -6,9 +6,10 @@ decoding for one, it waits for that core at every product.
 
 import functools
 import threading
+from collections.abc import Iterable
 from contextlib import ContextDecorator
 
-from threadpoolctl import LibController, ThreadpoolController
+from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
 
 
 class _OneBlasThread(ContextDecorator):
@@ -22,16 +23,21 @@ class _OneBlasThread(ContextDecorator):
             if not self._n_inside:
                 # threadpoolctl's own limiter costs a tenth of a tracker's frame.
                 self._limited = [(each, n) for each in _blas() if (n := each.get_num_threads()) > 1]
-                for library, _ in self._limited:
-                    library.set_num_threads(1)
+                _set_threads((library, 1) for library, _ in self._limited)
             self._n_inside += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._n_inside -= 1
             if not self._n_inside:
-                for library, n_threads in self._limited:
-                    library.set_num_threads(n_threads)
+                _set_threads(self._limited)
+
+
+def _set_threads(counts: Iterable[tuple[LibController, int]]) -> None:
+    for library, n_threads in counts:
+        library.set_num_threads(n_threads)
+    # Until this thread lets go, threadpoolctl ignores the limits that any other sets.
+    OpenBLASController.clear_controlling_thread()
 
 
 @functools.cache
