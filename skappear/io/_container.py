@@ -6,6 +6,7 @@ import math
 import os
 import ssl
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -39,6 +40,9 @@ _THUMBNAIL_AREA = 1 / 4
 # A download of unknown size is a recording if, in so many seconds, it outruns the clock to its end, or
 # gives so many frames.
 _TRIAL_SECONDS, _MOST_BUFFERED_FRAMES = 1.0, 750
+
+# An address may redirect to another protocol, so each gets every protocol's options.
+warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
 
 
 class Container:

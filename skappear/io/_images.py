@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import warnings
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -13,7 +14,7 @@ from PIL import ImageOps, ImageSequence, PngImagePlugin
 from PIL.AvifImagePlugin import AvifImageFile
 from PIL.BmpImagePlugin import BmpImageFile
 from PIL.GifImagePlugin import GifImageFile
-from PIL.Image import Image
+from PIL.Image import DecompressionBombError, DecompressionBombWarning, Image
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PpmImagePlugin import PpmImageFile
 from PIL.TiffImagePlugin import TiffImageFile
@@ -44,7 +45,6 @@ def _open_heif(path: Path) -> Image:
     return HeifImageFile(path)
 
 
-# `Image.open` would warn of a decompression bomb at the size of a phone's photo.
 _FORMATS: tuple[Callable[[Path], Image], ...] = (
     *(JpegImageFile, PngImagePlugin.PngImageFile, BmpImageFile, PpmImageFile, TiffImageFile),
     *(WebPImageFile, GifImageFile, AvifImageFile, _open_heif),
@@ -55,7 +55,11 @@ def _open(path: Path) -> Image | None:
     """Return the image with only its header read, or None if that is damaged."""
     for open_format in _FORMATS:
         try:
-            image = open_format(path)
+            # Pillow warns of a decompression bomb at the size of a phone's photo.
+            with warnings.catch_warnings(action="ignore", category=DecompressionBombWarning):
+                image = open_format(path)
+        except DecompressionBombError:
+            raise _too_large(path) from None
         except PermissionError:
             raise
         except _UNREADABLE:
@@ -63,12 +67,16 @@ def _open(path: Path) -> Image | None:
         try:
             check_frame_size(path, *image.size)
             if math.prod(image.size) > _MOST_PIXELS:
-                raise ValueError(f"{path} is too large: an image is limited to {_MOST_PIXELS:,} pixels.")
+                raise _too_large(path)
         except ValueError:
             image.close()
             raise
         return image
     return None
+
+
+def _too_large(path: Path) -> ValueError:
+    return ValueError(f"{path} is too large: an image is limited to {_MOST_PIXELS:,} pixels.")
 
 
 def _as_bgr(image: Image) -> np.ndarray:

@@ -3,6 +3,7 @@
 import av
 import cv2
 import numpy as np
+from av.filter import Graph
 from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc, Interpolation, VideoReformatter
 
 from ._frame import check_frame_size
@@ -24,7 +25,7 @@ class Display:
         stated = stream.sample_aspect_ratio
         self._pixel_shape = stated if stated != self._codec.sample_aspect_ratio else None
         self._converter = VideoReformatter()
-        self._tone_maps: dict[tuple[object, ...], av.filter.Graph] = {}
+        self._tone_maps: dict[tuple[object, ...], Graph] = {}
 
     def __call__(self, frame: av.VideoFrame) -> np.ndarray:
         matrix = frame.side_data.get("DISPLAYMATRIX")
@@ -44,9 +45,9 @@ class Display:
         return self._tone_maps[kind].vpull()
 
 
-def _tone_map(frame: av.VideoFrame) -> av.filter.Graph:
+def _tone_map(frame: av.VideoFrame) -> Graph:
     """Return filters to BT.709 that keep the mid-tones, where faces are, and roll off what is brighter."""
-    graph = av.filter.Graph()
+    graph = Graph()
     source = {"video_size": f"{frame.width}x{frame.height}", "pix_fmt": frame.format.name, "time_base": "1"}
     filters = [graph.add("buffer", **source, colorspace=str(frame.colorspace), range=str(frame.color_range))]
     if frame.color_trc in _HDR_LEVELS:

@@ -44,8 +44,10 @@ def encode(
     with av.open(str(path), "w", container_options=muxer) as container:
         quiet = {"x265-params": "log-level=none:keyint=12:pools=none"} if codec == "libx265" else {}
         stream = container.add_stream(codec, rate, options=quiet | (options or {}))
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = {"ffv1": "bgr0", "mjpeg": "yuvj420p", "gif": "rgb8"}.get(codec, "yuv420p")
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+        stream.codec_context.pix_fmt = {"ffv1": "bgr0", "mjpeg": "yuvj420p", "gif": "rgb8"}.get(
+            codec, "yuv420p"
+        )
         if milliseconds:
             stream.codec_context.time_base = Fraction(1, 1000)
         if set_up:

@@ -70,6 +70,15 @@ def test_a_photo_past_pillows_limit_draws_no_warning(tmp_path, monkeypatch):
     assert numbers_of(read_video(tmp_path / "a.jpg")) == [0]
 
 
+def test_a_photo_whose_header_claims_too_many_pixels_is_refused(tmp_path):
+    save_image(path := tmp_path / "a.jpg", numbered_frames(1)[0])
+    content = path.read_bytes()
+    sides = content.index(b"\xff\xc0") + 5
+    path.write_bytes(content[:sides] + 2 * (15_000).to_bytes(2) + content[sides + 4 :])
+    with pytest.raises(ValueError, match=r"a\.jpg is too large"):
+        read_video(path)
+
+
 @pytest.mark.parametrize("suffix", [".ppm", ".png", ".bmp", ".webp", ".jpg"])
 @pytest.mark.parametrize("length", [5, 20, 300])
 def test_a_cut_off_image_is_an_error_naming_it(tmp_path, suffix, length):

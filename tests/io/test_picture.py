@@ -52,8 +52,11 @@ def write_streams(path, *streams):
     with av.open(str(path), "w") as container:
         added = [container.add_stream(codec, 25) for codec, _, _ in streams]
         for stream, (codec, frames, disposition) in zip(added, streams, strict=True):
-            stream.height, stream.width, stream.disposition = *frames[0].shape[:2], disposition
-            stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+            stream.codec_context.height, stream.codec_context.width, stream.disposition = (
+                *frames[0].shape[:2],
+                disposition,
+            )
+            stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         for stream, (_, frames, _) in zip(added, streams, strict=True):
             for frame in frames:
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="bgr24")))
@@ -90,8 +93,11 @@ def test_hdr_keeps_its_mid_tones_and_tells_highlights_apart(tmp_path):
     image = np.broadcast_to(np.repeat(np.round(255 * signal), 16)[:, None], (32, 64, 3)).astype(np.uint8)
 
     def set_up(stream):
-        stream.pix_fmt, stream.color_trc = "yuv420p10le", ColorTrc.SMPTE2084
-        stream.color_primaries, stream.colorspace = ColorPrimaries.BT2020, Colorspace.BT2020
+        stream.codec_context.pix_fmt, stream.codec_context.color_trc = "yuv420p10le", ColorTrc.SMPTE2084
+        stream.codec_context.color_primaries, stream.codec_context.colorspace = (
+            ColorPrimaries.BT2020,
+            Colorspace.BT2020,
+        )
 
     path = encode(tmp_path / "a.mp4", [np.ascontiguousarray(image)], set_up=set_up)
     black, grey, white, highlight = next(iter(read_video(path)))[16, 8::16, 1].tolist()
