@@ -11,7 +11,7 @@ from skappear.tracking import CUES, Association, Linear
 from ._episodes import Samples
 
 # Regularisation, for standardised cues and weights that sum to one.
-_CLASSIFIER_PENALTY, _REGRESSOR_PENALTY = 1e-3, 0.1
+_CLASSIFIER_PENALTY, _REGRESSOR_PENALTY = 4e-3, 0.1
 _MAX_ROWS = 1500  # from one episode
 # An error in a box counts less and less beyond this, as it does in the overlap.
 _HUBER_ERROR = 0.08
@@ -26,9 +26,9 @@ def _signs(favouring: str, opposing: str, either: str = "") -> dict[str, float]:
 
 
 # The way in which each cue may count. With so few videos, a weight of the wrong sign is an accident of them.
-_LOOKS = "likeness familiarity match colour manifold movement verified agreement"
+_LOOKS = "likeness familiarity match colour manifold movement verified agreement novelty change"
 _DOUBTS = (
-    "distance misfit odd_match odd_colour odd_manifold foreign surprise rival bystander claim "
+    "distance steady_misfit odd_match odd_colour odd_manifold surprise rival bystander claim "
     "nearest swerve resized steady_distance"
 )
 _SIGNS = {
@@ -38,10 +38,10 @@ _SIGNS = {
         "uncertainty hidden absence inside established",
     ),
     "carry": _signs("similarity history score inside", "missed missed_for"),
-    "follow": _signs(_LOOKS, f"{_DOUBTS} remoteness", "proposed"),
+    "follow": _signs(_LOOKS, f"{_DOUBTS} remoteness impostor origin", "proposed steady"),
     "return": _signs(
-        f"{_LOOKS} absence steady_heading mean_verified",
-        f"{_DOUBTS} steady_origin crowded_origin impostor",
+        f"{_LOOKS} absence steady_heading mean_verified mean_novelty",
+        f"{_DOUBTS} steady_origin crowded_origin impostor still_distance moving_rival",
         "proposed steady subtracted",
     ),
 }

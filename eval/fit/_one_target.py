@@ -22,15 +22,15 @@ ONE_STEPS = {
     "probation": Step(1.6, True),
     "visible_odds": Step(0.5),
     "stubbornness": Step(1.8, True),
-    "hidden_zoom": Step(0.2),
+    "least_trust": Step(0.08),
     "shown_odds": Step(0.3),
-    "verifier_bias": Step(0.03),
+    "return_gain": Step(0.1),
     "colour_weight": Step(1.5, True),
-    "caution": Step(1.8, True),
-    "peak_width": Step(1.15, True),
+    "restoring": Step(0.2),
+    "colour_size": Step(0.12),
     "scale_gain": Step(1.2, True),
     "verifier_shift": Step(1.5, True),
-    "verifier_size": Step(1.5, True),
+    "verifier_size": Step(1.3, True),
 }
 # So much of a clip, and of a walk to a pillar, is used: more of the same teaches little.
 _MAX_FRAMES, _PILLAR_SECONDS = 400, 9
@@ -73,5 +73,5 @@ def _shortened(case: Pursuit) -> Pursuit:
 
 def _pillar_gain(scores: Mapping[str, float]) -> float:
     """Overlap alone would reward calling a covered target visible."""
-    status = np.nan_to_num([scores["right when hidden %"], scores["right when clear %"]]).mean() / 100
+    status = np.nan_to_num([scores["right when hidden %"], scores["right when clear %"]]).sum() / 100
     return 0.2 * (scores["recovered"] + float(status))

@@ -12,9 +12,9 @@ from ._overlap import overlap
 from ._planes import to_planes
 from ._runtime import OnnxRuntimeNetwork
 
-# It was trained on the wide search image. On a target that is already centred, the narrow one gives as good
-# a box in under half the time.
-_TEMPLATE_SIDE, _NARROW_SIDE, _WIDE_SIDE, _STRIDE = 127, 159, 255, 16
+# It was trained on a search image of 255 pixels. Since it is told where to look, smaller ones do as well in
+# half the time or less.
+_TEMPLATE_SIDE, _NARROW_SIDE, _WIDE_SIDE, _STRIDE = 127, 159, 191, 16
 # At most so many boxes are proposed, each above this score, and overlapping no better one by more than this.
 _MAX_BOXES, _LEAST_SCORE, _SAME_BOX = 4, 0.1, 0.3
 # A box that is just like the one asked about ranks this much higher.
@@ -38,7 +38,7 @@ class NanoTrack:
         [self._template] = self._backbone(input=_planes(image, box, _TEMPLATE_SIDE))
 
     def propose(self, image: np.ndarray, box: np.ndarray, wide: bool) -> np.ndarray:
-        """Return rows of x, y, w, h and score, within about one size of `box`, or two if `wide`."""
+        """Return rows of x, y, w, h and score, of what is at `box`, or within a size of it if `wide`."""
         [features] = self._backbone(input=_planes(image, box, _WIDE_SIDE if wide else _NARROW_SIDE))
         shape = np.array([1, -1, *features.shape[2:]])
         logits, edges = self._head(input1=self._template, input2=features, shape=shape)

@@ -25,18 +25,22 @@ class Settings:
     ----------
     follow_odds, return_odds : the log odds at which a pinned target is followed on, and is taken back.
     shown_odds, visible_odds : those from which it is called visible, while followed and on probation.
-    sure_odds : those from which its view is learned in full.
-    hysteresis : the log odds that a candidate gains by having been taken back.
+    sure_odds, least_trust : those from which its view is learned in full, and the least weight that it has.
+    hysteresis, persistence : the log odds that one on probation gains against others, and towards its end.
     probation : the log odds times seconds that make a return final, after a second's absence or more.
     gait_odds : what the gait counts for, in choosing among candidates that would each be taken back.
     hidden_zoom : the most, in logs, that the camera's zoom changes a hidden target, which may keep pace.
     camera_doubt : the standard error of the camera's measured shift, as a share of it.
-    stubbornness : how far the motion model keeps to its forecast against a doubtful match.
-    scale_gain, aspect_gain, turn_gain : the shares of a box's estimated errors that a step corrects.
+    stubbornness : how far the motion model keeps to a steady target's forecast against a doubtful match.
+    scale_gain, turn_gain : the shares of a box's estimated errors that a step corrects.
+    colour_size : the share of the target's colour round a box's edges by which a step enlarges it.
+    restoring : the share of the way back to its size in the clear that a steady box in full doubt goes.
     spring : the share of the way back to the first box's aspect that a step goes.
     verifier_shift, verifier_size : the shares of the way to the verifier's box that a step goes.
+    return_gain : both of those shares, for a hidden target's candidates.
     verifier_bias : by how much, in logs, its boxes are too wide.
     rigid_share : how much of those is withheld while the view is like the first.
+    steady_share : how much of `verifier_size` a steady target withholds from shrinking; half, from growing.
     view_seconds, colour_seconds : time constants of the mean view and of the colour posterior.
     manifold_share : how much of the correlation filter is aimed at the manifold's poses.
     caution : how far the filter keeps to the middle of the box at first.
@@ -58,24 +62,29 @@ class Settings:
     score_odds, foreground_odds : added to YOLOX's log odds under a moving camera, and in the foreground.
     """
 
-    follow_odds: float = -1.0
+    follow_odds: float = -0.6
     return_odds: float = -0.4
     shown_odds: float = -0.2
-    visible_odds: float = 0.5
+    visible_odds: float = 0.6
     sure_odds: float = 1.5
+    least_trust: float = 0.08
     hysteresis: float = 1.5
+    persistence: float = 0.6
     probation: float = 3.0
     gait_odds: float = 15.0
     hidden_zoom: float = 0.2
     camera_doubt: float = 0.4
-    stubbornness: float = 1.5
+    stubbornness: float = 5.0
     scale_gain: float = 0.95
-    aspect_gain: float = 0.15
-    spring: float = 0.04
+    colour_size: float = 0.35
+    restoring: float = 0.8
+    spring: float = 0.12
     verifier_shift: float = 0.3
-    verifier_size: float = 0.2
+    verifier_size: float = 0.55
+    return_gain: float = 0.9
     verifier_bias: float = 0.06
-    rigid_share: float = 1.0
+    rigid_share: float = 0.7
+    steady_share: float = 0.8
     turn_gain: float = 0.7
     view_seconds: float = 3.0
     colour_seconds: float = 1.0

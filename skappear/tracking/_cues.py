@@ -77,7 +77,7 @@ class Looks(NamedTuple):
     manifold : the share of the view that the pose manifold explains, less the usual share.
     odd_match, odd_colour, odd_manifold : the log of one plus each one's fall, in usual spreads.
     gait : the correlation with the view that the gait forecasts.
-    movement, foreign : the log of the share of foreground over the usual, and how much of it is others'.
+    movement : the log of the share of foreground over the usual.
     subtracted : whether there is a foreground to judge by, and a still camera.
     verified, surprise : the verifier's log odds over 7, and how far that is below the target's usual.
     agreement, proposed : the overlap with the verifier's box, less the usual; or that it is that box.
@@ -85,6 +85,8 @@ class Looks(NamedTuple):
     rival : the filter's score for the best other candidate, over this one's.
     contrast : how well colour usually separates the target from its surroundings.
     rigidity : the correlation with the first view, less one half.
+    novelty, change : the log of the view's distance from the likest other thing in a keyframe, over its
+        distance from the pose manifold, and over its own variance.
     """
 
     match: float = 0.0
@@ -95,7 +97,6 @@ class Looks(NamedTuple):
     odd_manifold: float = 0.0
     gait: float = 0.0
     movement: float = 0.0
-    foreign: float = 0.0
     subtracted: float = 0.0
     verified: float = 0.0
     surprise: float = 0.0
@@ -105,6 +106,8 @@ class Looks(NamedTuple):
     rival: float = 0.0
     contrast: float = 0.0
     rigidity: float = 0.0
+    novelty: float = 0.0
+    change: float = 0.0
 
 
 class History(NamedTuple):
@@ -113,7 +116,7 @@ class History(NamedTuple):
     Attributes
     ----------
     origin, heading : `Pair.distance` where it first appeared, and its velocity along the target's.
-    mean_verified : its `Looks.verified` over the last second.
+    mean_verified, mean_novelty : those `Looks` of it over the last second.
     bystander : for how much of half a second it was in sight beside the target, and so is someone else.
     claim : that, times how much better its signature fits the candidate than the target's does.
     impostor : the best `Pair.likeness` that others have lately reached.
@@ -123,6 +126,7 @@ class History(NamedTuple):
     origin: float
     heading: float
     mean_verified: float
+    mean_novelty: float
     bystander: float
     claim: float
     impostor: float
@@ -137,7 +141,10 @@ class Course(NamedTuple):
     nearest : the log of one plus its distance in sizes from the forecast or the last sighting.
     swerve, resized : in logs, its drift from the forecasts over the usual, and its change of area.
     steady : from 0 to 1, how well the target keeps to its forecasts.
-    steady_distance, steady_origin, steady_heading : that times those cues, which say little otherwise.
+    steady_distance, steady_origin, steady_heading, steady_misfit : that times those cues, which say little
+        otherwise.
+    still_distance, moving_rival : those cues if `Looks.subtracted`, and if not. A moving camera spoils the
+        forecast, which leaves looks to decide.
     """
 
     nearest: float
@@ -147,6 +154,9 @@ class Course(NamedTuple):
     steady_distance: float
     steady_origin: float
     steady_heading: float
+    steady_misfit: float
+    still_distance: float
+    moving_rival: float
 
 
 class Shift(NamedTuple):
@@ -172,20 +182,20 @@ class Stretch(NamedTuple):
 
     Attributes
     ----------
-    probe : the top of the parabola through the filter's scores a step either way, if they were tried.
     first : the Gauss-Newton step that aligns the view with the first one.
     inner, outer : how target-coloured the bands inside and outside the edges are, against the first frame.
     verifier, verifier_mean : its latest box, and their running mean.
+    probe : the top of the parabola through the filter's scores a step either way, if they were tried.
     spring : the way back to the first box's aspect.
     slimming : a constant for people, whose swinging limbs widen any box that follows them.
     """
 
-    probe: float
     first: float
     inner: float
     outer: float
     verifier: float
     verifier_mean: float
+    probe: float
     spring: float
     slimming: float
 

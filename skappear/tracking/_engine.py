@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from itertools import permutations
-from typing import cast
 
 import numpy as np
 
@@ -14,9 +13,9 @@ from ._cues import Carry
 from ._detector_model import DetectorModel, to_boxes
 from ._layers import covered_shares
 from ._motion import KalmanMotion
-from ._parts import Candidate, Match, Parts, Scene, Search, Setup
+from ._parts import Candidate, Match, Parts, Scene, Setup
 from ._pinned import Pinned
-from ._tracklet import VISIBLE_CONFIDENCE, Tracklet
+from ._tracklet import Tracklet
 
 # A tracklet learns its looks while less than the first share is covered, and above the second it is hidden,
 # if the detector has missed it too.
@@ -80,15 +79,15 @@ class Engine:
         if scene.cut:
             self.shot, self.tracklets = self.shot + 1, []
             self.pinned = [] if has_detector else self.pinned
-        for tracklet in self._everyone:
+        for pinned in self.pinned:
+            pinned.predict(scene)
+        for tracklet in self.tracklets:
             tracklet.predict(scene)
-        if not has_detector and len(self.pinned) == 1 and self.pinned[0].glance(scene):
+        if not has_detector and len(self.pinned) == 1 and self.pinned[0].glance(scene, self.tracklets):
             return
         for tracklet in self.tracklets:
             if tracklet.prediction.hidden_for <= self.settings.search_seconds or not tracklet.is_missed:
-                search = cast(Search, tracklet.parts.search)
-                match = search.find(scene, tracklet.parts.appearance, tracklet.prediction)
-                tracklet.match = match if match.confidence >= VISIBLE_CONFIDENCE else None
+                tracklet.match = tracklet.localise(scene)
         if detections is not None:
             self._unpin(scene)
         spare = [] if detections is None else self._assign(scene, detections)
@@ -105,7 +104,7 @@ class Engine:
     def correct(self, scene: Scene, match: Match | None) -> None:
         """In place of `step`, be told where the one pinned target is, or that it is hidden."""
         self.shot, self.tracklets, [pinned] = self.shot + scene.cut, [], self.pinned
-        pinned.tracklet.predict(scene)
+        pinned.predict(scene)
         pinned.settle(scene, match)
 
     def _assign(self, scene: Scene, detections: list[Candidate]) -> list[Candidate]:

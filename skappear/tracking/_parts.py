@@ -63,6 +63,7 @@ class Prediction:
     `spread` is the centre's standard error in pixels, `hidden_for` the seconds spent hidden, and `velocity`
     the pixels a second at which the forecast has moved against the background since the last sighting.
     A camera that follows the target keeps it near `last_seen`, the window of that sighting, instead.
+    `steadiness` is how well, from 0 to 1, it has kept to its forecasts.
     """
 
     window: np.ndarray
@@ -70,6 +71,7 @@ class Prediction:
     hidden_for: float
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
     last_seen: np.ndarray | None = None
+    steadiness: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -145,6 +147,9 @@ class Proposer(Protocol):
 
     def start(self, scene: Scene, window: np.ndarray, setup: Setup) -> None:
         """Forget everything, and start at `window`."""
+
+    def carry(self, scene: Scene, appearance: Any) -> None:
+        """Begin a frame, which may bring no other call, by noting how the camera has moved."""
 
     def glance(self, scene: Scene, appearance: Any, prediction: Prediction) -> np.ndarray | None:
         """Return the window at little cost, or None unless the target is as plain as when last chosen."""

@@ -1,7 +1,6 @@
 """A pinned identity: which of a frame's candidates is the target, and when its return is final."""
 
 import math
-from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from ..geometry import window_size
 from ._assignment import Judge, cues_of, to_confidence
 from ._cues import Course, Pair
-from ._parts import BRIEF_SECONDS, Candidate, Match, Proposer, Scene, Search
+from ._parts import BRIEF_SECONDS, Candidate, Match, Prediction, Proposer, Scene, Search
 from ._rivals import Record, Rivals
 from ._tracklet import Tracklet
 
@@ -42,7 +41,13 @@ class Pinned:
         # The last sighting: as it was, as the camera has carried it since, and with its size in the clear.
         self._seen = self._carried = self._clear = tracklet.window
 
-    def glance(self, scene: Scene) -> bool:
+    def predict(self, scene: Scene) -> None:
+        """Begin a frame."""
+        self.tracklet.predict(scene)
+        if self._proposes:
+            cast(Proposer, self.tracklet.parts.search).carry(scene, self.tracklet.parts.appearance)
+
+    def glance(self, scene: Scene, others: list[Tracklet]) -> bool:
         """Between full steps, carry a plain target or coast a hidden one. Say whether that was enough."""
         tracklet, forecast = self.tracklet, self.tracklet.prediction
         settings = self._judge.settings
@@ -50,12 +55,8 @@ class Pinned:
         elapsed = (scene.time - self._searched_at) / interval
         if not self._proposes or elapsed >= 1 or scene.cut or scene.resized:
             return False
-        if forecast.hidden_for > BRIEF_SECONDS and self._stand_in is None and elapsed < 0.5:
-            self._temper(scene)
-            guess = tracklet.window
-            self._report(scene, Match(guess, tracklet.confidence))
-            tracklet.window = guess if self._is_guess else tracklet.window
-            return True
+        if forecast.hidden_for > BRIEF_SECONDS and elapsed < 0.5:
+            return self._coast(scene, others)
         is_plain = self.is_following and self._trust >= 0.5 and tracklet.status == "visible"
         if not is_plain or self._is_cut_off or self._has_leapt:
             return False
@@ -110,6 +111,19 @@ class Pinned:
         """Return those of `look_alikes` that are still worth following."""
         return self._rivals.worth_following(scene, look_alikes, self._stand_in)
 
+    def _coast(self, scene: Scene, others: list[Tracklet]) -> bool:
+        """Keep to the last decision. One on probation is carried by its own tracklet, if that finds it."""
+        tracklet, guess = self.tracklet, self.tracklet.window.copy()
+        if self._stand_in is not None:
+            owner = self._rivals.owner(self._stand_in, others)
+            if owner is None or (match := owner.localise(scene)) is None:
+                return False
+            guess[:2] = match.window[:2]
+        self._temper(scene)
+        self._report(scene, Match(guess, tracklet.confidence))
+        tracklet.window = guess if self._is_guess else tracklet.window
+        return True
+
     @property
     def _has_leapt(self) -> bool:
         """Whether the forecast is so far from the last box that the camera's motion may be mistaken."""
@@ -127,19 +141,22 @@ class Pinned:
         return fading * self._drift + (window[:2] - forecast.window[:2]) / window_size(forecast.window)
 
     def _temper(self, scene: Scene) -> None:
-        """Doubt the camera's motion and recent choices, and seek a hidden target at its size in the clear."""
+        """Doubt the camera's motion, and seek a hidden or doubtful target at its size in the clear."""
         if scene.resized or not scene.is_still:
             self._carried = scene.carry(self._carried)
         if scene.resized:
             self._seen, self._clear = scene.carry(self._seen), scene.carry(self._clear)
-        forecast, settings = self.tracklet.prediction, self._judge.settings
-        window, most = forecast.window, math.exp(settings.hidden_zoom)
+        forecast, settings, steady = self.tracklet.prediction, self._judge.settings, self._steadiness
+        window, most = forecast.window.copy(), math.exp(settings.hidden_zoom)
         if forecast.hidden_for > BRIEF_SECONDS:
-            zoom = min(max(self._carried[2] / self._seen[2], 1 / most), most)
-            window = np.concatenate([window[:2], zoom * self._clear[2:4], window[4:]])
+            window[2:4] = self._clear[2:4] * min(max(self._carried[2] / self._seen[2], 1 / most), most)
+        else:
+            window[2:4] *= (self._clear[2:4] / window[2:4]) ** (settings.restoring * steady * self._doubt)
         camera = settings.camera_doubt * math.dist(self._seen[:2], self._carried[:2])
-        spread = math.hypot(forecast.spread, camera, _UNSTEADY * self._doubt * window_size(window))
-        self.tracklet.prediction = replace(forecast, window=window, spread=spread, last_seen=self._seen)
+        spread = math.hypot(forecast.spread, camera)
+        self.tracklet.prediction = Prediction(
+            window, spread, forecast.hidden_for, forecast.velocity, self._seen, steady
+        )
 
     def _score(
         self, scene: Scene, candidates: list[Candidate], owners: dict[Candidate, Tracklet], part: str
@@ -157,7 +174,13 @@ class Pinned:
                 math.log1p(nearest / size),
                 math.log1p(swerve**2 / 4),
                 2 * abs(math.log(window_size(window) / window_size(self._clear))),
-                *(steady * each for each in (1, pair.distance, history.origin, history.heading)),
+                steady,
+                steady * pair.distance,
+                steady * history.origin,
+                steady * history.heading,
+                steady * pair.misfit,
+                candidate.looks.subtracted * pair.distance,
+                (1 - candidate.looks.subtracted) * candidate.looks.rival,
             )
             rows.append((*pair, *candidate.looks, *history, *course))
         odds = self._judge.log_odds(self.tracklet.setup.part(part), np.array(rows), pairs)
@@ -198,14 +221,14 @@ class Pinned:
 
     def _learn(self, scene: Scene, best: Candidate, has_returned: bool) -> None:
         """Go on from `best`, and learn its course and its looks as far as it is trusted."""
-        tracklet, trust = self.tracklet, self._trust
+        tracklet, trust = self.tracklet, min(max(self._trust, self._judge.settings.least_trust), 1.0)
         tracklet.window, tracklet.candidate = best.window, best
         self._drift = self._drift_to(best.window) * (not has_returned)
         self._n_drifts = min(self._n_drifts + trust, 30)
         self._usual_drift += trust / self._n_drifts * (min(math.hypot(*self._drift), 1.5) - self._usual_drift)
-        # A target that sticks on a pole matches poorly, and then falls behind its forecast.
+        # A steady target that sticks on a pole matches poorly, and then falls behind its forecast.
         mismatch = 0.0 if has_returned else (1 - trust) * min(max(-best.looks.match, 0.0), 1.0)
-        noise = self._judge.settings.stubbornness * mismatch * tracklet.prediction.spread
+        noise = self._judge.settings.stubbornness * self._steadiness * mismatch * tracklet.prediction.spread
         self._follow(scene, noise, trust * self._step / _CLEAR_SECONDS)
         tracklet.remember(scene, best.signature, trust)
         cast(Proposer, tracklet.parts.search).learn(scene, tracklet.parts.appearance, best, trust)
@@ -219,9 +242,8 @@ class Pinned:
             self._stand_in, self._evidence = record, 0.0
         settings = self._judge.settings
         # Someone who returns out of step may be a look-alike, so the target is awaited for longer.
-        self._evidence += (
-            min(record.odds - settings.return_odds, 4) * self._step / (4 if record.gait < 0 else 1)
-        )
+        margin = min(record.odds - settings.return_odds + settings.persistence, 4)
+        self._evidence += margin * self._rivals.step / (4 if record.gait < 0 else 1)
         return self._evidence >= settings.probation * min(self.tracklet.prediction.hidden_for, 1)
 
     def _follow(self, scene: Scene, noise: float, size_rate: float) -> None:

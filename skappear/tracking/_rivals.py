@@ -21,33 +21,36 @@ class Record:
     """The past of another tracklet, or of a candidate that has none yet.
 
     `verified` holds the last `Looks` that the verifier had a say in, `sums` the fading sums of its frames,
-    its verdicts and its gait, and `likeness` and `odds` its latest.
+    verdicts, novelty and gait, and `likeness` and `odds` its latest.
     """
 
     origin: float
     bystander: float
     verified: Looks = field(default_factory=Looks)
-    sums: tuple[float, ...] = (0.0, 0.0, 0.0)
+    sums: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
     likeness: float = 0.0
     odds: float = 0.0
 
     @property
     def gait(self) -> float:
         """A phase shows only over several frames."""
-        return self.sums[2] / (self.sums[0] + 3)
+        return self.sums[3] / (self.sums[0] + 3)
 
 
 class Rivals:
-    """Keeps a `Record` of every other tracklet, and the best likeness that others have lately reached."""
+    """Keeps a `Record` of every other tracklet, and the best likeness that others have lately reached.
+
+    `step` is the seconds that the latest full step stands for.
+    """
 
     def __init__(self, target: Tracklet) -> None:
-        self._target, self._step, self._impostor = target, 0.0, 0.0
+        self._target, self.step, self._impostor = target, 0.0, 0.0
         self._records: dict[Tracklet, Record] = {}
         self._newcomers: dict[Candidate, Record] = {}
 
     def begin(self, elapsed: float, others: list[Tracklet]) -> list[np.ndarray]:
         """Begin a step, and return where the look-alikes are, the likeliest to be the target first."""
-        self._step, self._records = min(elapsed, 0.2), {each: self._record(each) for each in others}
+        self.step, self._records = min(elapsed, 0.2), {each: self._record(each) for each in others}
         ranked = sorted(others, key=lambda each: -self._records[each].odds)
         return [each.match.window for each in ranked if each.match and not each.id]
 
@@ -76,16 +79,17 @@ class Rivals:
             candidate.looks = looks._replace(
                 verified=said.verified, surprise=said.surprise, agreement=said.agreement
             )
-        fading, latest = math.exp(-self._step), (1, candidate.looks.verified, gait)
+        fading, latest = math.exp(-self.step), (1, candidate.looks.verified, looks.novelty, gait)
         record.sums = tuple(fading * total + each for total, each in zip(record.sums, latest, strict=True))
         record.likeness, origin = pair.likeness, record.origin * math.exp(-age / _MEMORY_SECONDS / 2)
         others = record.bystander, record.bystander * claim, self._impostor, origin * self._impostor
-        return record, History(origin, heading, record.sums[1] / record.sums[0], *others)
+        means = record.sums[1] / record.sums[0], record.sums[2] / record.sums[0]
+        return record, History(origin, heading, *means, *others)
 
     def learn(self, records: dict[Candidate, Record], target: Candidate | None, trust: float) -> None:
         """Whatever is in sight beside the `target` is someone else. So is what is far off as it vanishes."""
         if target is not None:
-            self._impostor *= math.exp(-self._step / _MEMORY_SECONDS)
+            self._impostor *= math.exp(-self.step / _MEMORY_SECONDS)
             for other, record in self._records.items():
                 # A tracklet that stays on the target has slid onto it.
                 rate = (
@@ -93,7 +97,13 @@ class Rivals:
                     if _is_apart(target.window, other.window)
                     else -1.5 * trust
                 )
-                record.bystander = min(max(record.bystander + rate * self._step, 0.0), 1.0)
+                record.bystander = min(max(record.bystander + rate * self.step, 0.0), 1.0)
+        else:
+            for other, record in self._records.items():
+                # One that lingers where the hidden target should be may have slid onto it too.
+                if not _is_apart(self._target.prediction.window, other.window):
+                    fading = math.exp(-1.5 * self.step)
+                    record.bystander, record.origin = fading * record.bystander, fading * record.origin
         for candidate, record in records.items():
             is_known = record.bystander > 0.5 or (
                 record.origin > 2 and self._target.prediction.hidden_for < 1
@@ -120,6 +130,10 @@ class Rivals:
         ]
         alive.sort(key=lambda each: (self._record(each) is not favourite, -_plausibility(each.candidate)))
         return alive[:_MAX_RIVALS]
+
+    def owner(self, record: Record, others: list[Tracklet]) -> Tracklet | None:
+        """Return the one of `others` whose `record` it is."""
+        return next((each for each in others if self._record(each) is record), None)
 
     def _record(self, other: Tracklet) -> Record:
         return self._records.get(other) or self._newcomers.get(other.candidate) or Record(0.0, 1.0)

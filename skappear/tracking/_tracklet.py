@@ -2,13 +2,14 @@
 
 import math
 from collections import deque
+from typing import cast
 
 import numpy as np
 
 from ..geometry import Box, window_to_box
 from ..results import Status, Track
 from ._cues import share_in_frame
-from ._parts import Candidate, Match, Parts, Prediction, Scene, Setup
+from ._parts import Candidate, Match, Parts, Prediction, Scene, Search, Setup
 
 VISIBLE_CONFIDENCE = 0.5
 # The similarity of two people's signatures and of one person's, until the scene shows otherwise.
@@ -108,6 +109,11 @@ class Tracklet:
         spread = math.hypot(spread * math.sqrt(across * down), scene.jerk)
         self.prediction = Prediction(window, spread, ahead * self._is_behind, velocity)
         self.match, self.is_detected, self._is_behind = None, False, True
+
+    def localise(self, scene: Scene) -> Match | None:
+        """Return where its own search finds it, if that is confident."""
+        match = cast(Search, self.parts.search).find(scene, self.parts.appearance, self.prediction)
+        return match if match.confidence >= VISIBLE_CONFIDENCE else None
 
     def take(self, scene: Scene, candidate: Candidate, distrust: float, share: float = 1.0) -> None:
         """Blend in a candidate, of which this `share` is its own and the rest a neighbour's.

@@ -15,8 +15,8 @@ def window(x, y):
     return np.array([x + 8, y + 8, 16, 16, 0.0])
 
 
-def watched(n_frames, squares, pan=0, n_seen=None):
-    """Return the model and the last scene. The first square is the target, seen in `n_seen` frames."""
+def watched(n_frames, squares, pan=0):
+    """Return the model and the last scene. The first square is the target."""
     camera, model = Camera(25), None
     for index in range(n_frames):
         frame = WORLD[:, pan * index :][:, :192].copy()
@@ -26,8 +26,7 @@ def watched(n_frames, squares, pan=0, n_seen=None):
         scene, target = camera.see(frame), window(*squares(index)[0])
         model = model or Foreground(scene, target, is_used=True)
         model.watch(scene)
-        if index < (n_seen or n_frames):
-            model.learn(scene, target, 1.0)
+        model.learn(scene, target, 1.0)
     return model, scene
 
 
@@ -41,9 +40,3 @@ def test_what_is_fixed_in_the_picture_is_known_to_be_empty(pan):
 def test_a_target_that_stops_is_not_absorbed():
     model, scene = watched(200, lambda index: [(10 + 3 * min(index, 20), 60)])
     assert model.movement(scene, window(70, 60)) == 0
-
-
-def test_whoever_was_in_sight_beside_the_target_stays_foreign():
-    model, scene = watched(60, lambda index: [(10 + index, 60), (10 + index, 110)], n_seen=35)
-    assert model.foreign(scene, window(69, 110)) > 0.5
-    assert model.foreign(scene, window(69, 60)) < 0.1

@@ -29,17 +29,20 @@ class Offers:
     """A search that proposes what it is told to, and notes what it was asked."""
 
     def start(self, scene, window, setup):
-        self.offers, self.n_learned = [], 0
+        self.offers, self.n_learned, self.n_proposals = [], 0, 0
+
+    def carry(self, scene, appearance):
+        pass
 
     def glance(self, scene, appearance, prediction):
         return None
 
     def propose(self, scene, appearance, prediction, leads, doubt):
-        self.prediction, self.leads = prediction, leads
+        self.prediction, self.leads, self.n_proposals = prediction, leads, self.n_proposals + 1
         return [replace(each, signature=colour_signature(scene.image, each.window)) for each in self.offers]
 
     def learn(self, scene, appearance, candidate, weight):
-        self.n_learned += 1
+        self.n_learned, self.weight = self.n_learned + 1, weight
 
 
 class Stage:
@@ -104,21 +107,58 @@ def test_someone_out_of_step_stays_on_probation_for_longer(gait):
     assert (stage.search.n_learned > n_learned) == (gait > 0)
 
 
+@pytest.mark.parametrize(("persistence", "is_learned"), [(0, False), (0.6, True)])
+def test_a_weak_return_that_lasts_ends_its_probation(persistence, is_learned):
+    stage = Stage(persistence=persistence).hide()
+    n_learned = stage.search.n_learned
+    stage.play(75, offer(130, 0.1))
+    assert (stage.search.n_learned > n_learned) == is_learned
+
+
+def test_between_full_steps_its_own_tracklet_carries_one_on_probation():
+    stage = Stage(step_seconds=0.2, probation=20).hide()
+    stage.play(10, offer(130, 3))
+    n_proposals = stage.search.n_proposals
+    centres = [stage.play(1, offer(x, 3)) for x in range(133, 160, 3)]
+    assert centres == pytest.approx(range(133, 160, 3), abs=1.5)
+    assert stage.search.n_proposals == n_proposals + 3
+
+
+@pytest.mark.parametrize(("x", "expected"), [(100, 0), (200, 1)])
+def test_a_bystander_who_lingers_where_the_hidden_target_should_be_may_be_the_target(x, expected):
+    stage = Stage()
+    stage.play(25, offer(100, SURE), offer(150, 0))
+    for step in np.linspace(150, x, 12):
+        stage.play(1, offer(step, -5))
+    stage.play(50, offer(x, -5))
+    assert stage.cues["bystander"] == pytest.approx([expected], abs=0.2)
+
+
 def test_whoever_is_in_sight_beside_the_target_is_known_as_a_bystander():
     stage = Stage()
     stage.play(25, offer(100, SURE), offer(200, 0))
     assert stage.cues["bystander"] == pytest.approx([0, 1], abs=0.2)
 
 
-def test_the_forecast_runs_on_past_a_doubtful_match_that_sticks():
+@pytest.mark.parametrize("is_steady", [True, False])
+def test_only_a_steady_targets_forecast_runs_on_past_a_doubtful_match_that_sticks(is_steady):
     def forecast(stubbornness):
         stage = Stage(stubbornness=stubbornness)
-        for x in range(100, 220, 3):
-            stage.play(1, offer(x, SURE))
-        stage.play(4, offer(217, -0.5, match=-1))
+        for step in range(150):
+            stage.play(1, offer(100 + step + (0 if is_steady else 20 * np.sin(step / 3)), SURE))
+        stage.play(8, offer(249, -0.5, match=-1))
         return stage.search.prediction.window[0]
 
-    assert forecast(3) > forecast(0) + 2
+    assert (abs(forecast(5) - forecast(0)) > 2) == is_steady
+
+
+def test_a_steady_target_in_doubt_is_sought_nearer_to_its_size_in_the_clear():
+    def side(restoring):
+        stage = Stage(restoring=restoring)
+        stage.play(6, offer(100, -0.5, 18))
+        return stage.search.prediction.window[2]
+
+    assert side(0) == pytest.approx(18) and side(0.8) > 22
 
 
 def test_after_a_jolt_of_the_camera_the_last_box_is_searched_too():
@@ -142,13 +182,13 @@ def test_the_corrected_box_is_reported_but_not_fed_back():
     assert stage.search.prediction.window[0] == pytest.approx(100, abs=1)
 
 
-@pytest.mark.parametrize(("odds", "status"), [(0.5, "visible"), (-0.7, "occluded")])
-def test_a_doubtful_target_is_followed_but_not_called_visible(odds, status):
-    stage = Stage(shown_odds=-0.2)
+@pytest.mark.parametrize(("odds", "status", "weight"), [(0.5, "visible", 0.25), (-0.7, "occluded", 0.1)])
+def test_a_doubtful_target_is_followed_and_slowly_learned_but_not_called_visible(odds, status, weight):
+    stage = Stage(shown_odds=-0.2, least_trust=0.1)
     n_learned = stage.search.n_learned
     assert stage.play(10, offer(108, odds)) == 108
     assert stage.tracker.track_.status == status
-    assert stage.search.n_learned == n_learned + 10
+    assert (stage.search.n_learned, stage.search.weight) == (n_learned + 10, weight)
     assert stage.search.prediction.window[0] == pytest.approx(108, abs=2)
 
 

@@ -1,6 +1,7 @@
 """When the verifier is asked, and how far it is believed."""
 
 import pickle
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from skappear.datasets import load_otb, make_moving_target
 from skappear.geometry import iou
 from skappear.networks import MissingWeightsWarning
 from skappear.networks.nanotrack import NanoTrack
+from skappear.tracking import Association
 
 
 class Redness:
@@ -58,6 +60,20 @@ def test_it_gives_a_target_that_deforms_its_aspect():
         ManifoldTracker(verifier=each).fit(frames, boxes[0]).track_ for each in (None, Redness())
     )
     assert iou(verified.box, boxes[-1]) > max(0.5, iou(alone.box, boxes[-1]) + 0.3)
+
+
+def test_a_target_that_returns_in_another_shape_gets_it_at_once():
+    boxes = (
+        [(100 + index, 100, 40, 40) for index in range(30)] + [(0, 0, 0, 0)] * 25 + [(145, 106, 62, 28)] * 6
+    )
+    frames, default = red_boxes(boxes), Association.load("default")
+
+    def overlap(gain):
+        association = replace(default, settings=replace(default.settings, return_gain=gain))
+        tracker = ManifoldTracker(verifier=Redness(), association=association).fit(frames, boxes[0])
+        return iou(tracker.track_.box, boxes[-1])
+
+    assert overlap(0) < 0.65 and overlap(0.85) > 0.8
 
 
 def test_it_is_not_believed_about_an_empty_scene():

@@ -15,6 +15,7 @@ from ._colour_posterior import ColourPosterior
 from ._filter import CorrelationFilter
 from ._fourier import PERIOD
 from ._gait import LEAST_FRAME_RATE, Gait
+from ._keyframes import Keyframes
 from ._memory import PoseMemory
 
 # Seconds between updates.
@@ -48,7 +49,8 @@ class ContrastAppearance(BaseEstimator):
     """Scores a window by a likelihood ratio: the target's views against a stationary background.
 
     A correlation filter on HOG and colour cells finds the best shift, helped by a colour posterior. A pose
-    manifold supplies the views that the filter aims at, and verifies what it finds.
+    manifold supplies the views that the filter aims at, and verifies what it finds: the target is nearer to
+    its poses than to anything else that was about a moment ago.
 
     Parameters
     ----------
@@ -75,6 +77,7 @@ class ContrastAppearance(BaseEstimator):
         self._settings, self._grid = setup.association.settings, Grid(window)
         self.filter_ = CorrelationFilter(self._grid, self._settings.peak_width, self._settings.noise)
         self.colours_, self.memory_ = ColourPosterior(self._grid), PoseMemory(self._grid, self.manifold)
+        self.keyframes_ = Keyframes(scene, window)
         walks = self.gait and setup.target == "person" and setup.frame_rate >= LEAST_FRAME_RATE
         self.gait_ = Gait(setup.frame_rate) if walks else None
         area = self.area(scene, window)
@@ -101,6 +104,7 @@ class ContrastAppearance(BaseEstimator):
         return float(min(max(self._match(self._see(scene, window)) / self._usual[0], 0.0), 1.0))
 
     def learn(self, scene: Scene, window: np.ndarray) -> None:
+        self.keyframes_.watch(scene)
         self.update(scene, self.observe(scene, self.area(scene, window)), window, 1.0)
 
     def area(
@@ -122,17 +126,23 @@ class ContrastAppearance(BaseEstimator):
         """Compare the view `at` a position with what is usual for the target."""
         window = area.window_at(at)
         view, bands = self._see(scene, window), self.colours_.bands(area, at) - self._first_bands
-        measures = np.array([self._match(view), bands[1, -1], self.memory_.explained(view, self._level)])
+        from_poses, from_level = self.memory_.distances(view, self._level)
+        measures = np.array([self._match(view), bands[1, -1], 1 - from_poses / from_level])
+        from_others = self.keyframes_.distance(scene, window, view, self._grid, self._level)
+        novelty, change = _ratios(view, self._grid.weights, from_others, from_poses)
         looks = Looks(*_compare(measures, self._usual, self._spreads).tolist())._replace(
             gait=self.gait_.agreement(scene.time, view) if self.gait_ else 0.0,
             contrast=self._contrast,
             rigidity=correlation(view, self._first_pattern) - 0.5,
+            novelty=novelty,
+            change=change,
         )
         steps = misalignment(view, self._recent, self._first, self._mask)
         return Observation(area, at, window, view, measures, looks, bands, steps, peak)
 
     def update(self, scene: Scene, seen: Observation, window: np.ndarray, weight: float) -> None:
         """Learn the target in `window`, which corrects that of `seen`, with a `weight` from 0 to 1."""
+        self.keyframes_.learn(scene, window)
         if self.gait_ and weight > 0.5:
             self.gait_.learn(scene.time, seen.view)
         elapsed = scene.time - self._time
@@ -185,3 +195,16 @@ def _compare(measures: np.ndarray, usual: np.ndarray, spreads: np.ndarray) -> np
         looks[i] = ratio if i < 2 else min(max(measures[i] - usual[i], -1.5), 0.2)
         looks[3 + i] = math.log1p(max(-looks[i], 0.0) / (spreads[i] + 0.03))
     return looks
+
+
+@kernel
+def _ratios(
+    view: np.ndarray, weights: np.ndarray, from_others: float, from_poses: float
+) -> tuple[float, float]:
+    """Return `Looks.novelty` and `Looks.change`, given the view's squared distances."""
+    variance, total = 1e-3, weights.sum()
+    for channel in view:
+        variance += (weights * channel**2).sum() - (weights * channel).sum() ** 2 / total
+    noise = 0.1 * variance
+    novelty = math.log((from_others + noise) / (from_poses + noise))
+    return min(max(novelty, -2.0), 2.0), min(math.log((from_others + noise) / (variance + noise)), 2.0)

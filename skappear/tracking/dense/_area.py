@@ -21,12 +21,17 @@ Position = tuple[float, float]
 
 
 class Grid:
-    """The cells, as (columns, rows), of a `target` shaped like `window` and of a `view` of it."""
+    """The cells, as (columns, rows), of a `target` shaped like `window` and of a `view` of it.
+
+    In comparing views, the cells count by their `weights`, which fall to zero outside the box.
+    """
 
     def __init__(self, window: np.ndarray) -> None:
         aspect = min(max(float(window[2] / window[3]) ** _ASPECT_POWER, 1 / _MOST_ASPECT), _MOST_ASPECT)
         columns, rows = self.target = (TARGET_CELLS * aspect, TARGET_CELLS / aspect)
         self.view = (2 * round(columns * _VIEW_MARGIN / 2), 2 * round(rows * _VIEW_MARGIN / 2))
+        across, down = self.radii(*self.view)
+        self.weights = np.maximum(1.2 - across**2 - down**2, 0)
 
     def radii(self, columns: int, rows: int, spacing: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
         """Return how far across and down a block's points are from its centre; the box's edge is at 1."""
@@ -44,11 +49,12 @@ class Grid:
         block = self.block(window, width / CELL, height / CELL)
         return to_bgr(crop(image, block, (width, height), max_samples=1))
 
-    def see(self, image: np.ndarray, window: np.ndarray, level: np.ndarray) -> np.ndarray:
+    def see(
+        self, image: np.ndarray, window: np.ndarray, level: np.ndarray, cells: tuple[int, int] | None = None
+    ) -> np.ndarray:
         """Return the view ``(channels, rows, columns)`` in `window`; outside the frame it equals `level`."""
-        return view_channels(
-            self.patch(image, window, *self.view), level, self.bounds(image, window, *self.view)
-        )
+        cells = cells or self.view
+        return view_channels(self.patch(image, window, *cells), level, self.bounds(image, window, *cells))
 
     def bounds(self, image: np.ndarray, window: np.ndarray, columns: int, rows: int) -> Bounds:
         """Return the cells of a block at which the frame begins and ends."""

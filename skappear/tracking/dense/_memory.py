@@ -21,9 +21,8 @@ class PoseMemory:
     def __init__(self, grid: Grid, has_poses: bool) -> None:
         n_poses, n_components = (_POSES, _COMPONENTS) if has_poses else (1, 1)
         self.manifold = OnlinePoseManifold(n_poses, n_components, n_spare=0, forgetting=_FORGETTING)
-        across, down = grid.radii(*grid.view)
-        # Cells count less towards the box's edge, but never for nothing: `mean_view` divides by this.
-        self._inside = np.sqrt(np.maximum(1.2 - across**2 - down**2, 0)) + 0.01
+        # Never zero, since `mean_view` divides by it.
+        self._inside = np.sqrt(grid.weights) + 0.01
         self._waiting: deque[tuple[float, np.ndarray]] = deque()
         self._n_views = 0
 
@@ -36,11 +35,11 @@ class PoseMemory:
             self.manifold.partial_fit(self._row(self._waiting.popleft()[1]))
             self._n_views += 1
 
-    def explained(self, view: np.ndarray, level: np.ndarray) -> float:
-        """Return the share of the view's departure from the background's `level` that a pose explains."""
+    def distances(self, view: np.ndarray, level: np.ndarray) -> tuple[float, float]:
+        """Return the view's squared distance from the nearest pose, and from the background's `level`."""
         subspaces, plain = self.manifold.subspaces_, self._row(view - level)
         distances = subspaces.project(self._row(view), self.manifold.n_components_)[1][0]
-        return 1 - min(distances[subspaces.counts > 0].tolist()) / (float(np.vdot(plain, plain)) + 1e-6)
+        return min(distances[subspaces.counts > 0].tolist()), float(np.vdot(plain, plain)) + 1e-6
 
     def mean_view(self) -> np.ndarray:
         """Return the mean of the poses' means, in which a rare pose counts for more than its share."""

@@ -16,11 +16,11 @@ from ._foreground import Foreground
 from ._fourier import PERIOD
 from ._peaks import find_peaks
 from ._redetection import Redetector
-from ._shape import Estimates, Shaper
+from ._shape import Estimates, Shaper, probe_scale
 from ._verification import Verdict, Verification
 
-# A match below this, in logs, or an agreement with the verifier below this, calls for full steps. At twice as
-# far below, the verifier looks wide.
+# A match below this, in logs, or an agreement with the verifier below this, calls for full steps. With a
+# match twice as far below, the verifier looks wide.
 _CHANGED_MATCH, _CHANGED_BOX = -0.55, -0.15
 # Windows this many target sizes apart show different things.
 _APART = 0.4
@@ -28,7 +28,7 @@ _APART = 0.4
 _SURVEY_SECONDS = 0.4
 # The side in cells of an area whose target is known to be near its centre. A glance must find this share of
 # the last peak there.
-_SMALL_SIDE, _PLAIN_PEAK = 16, 0.75
+_SMALL_SIDE, _PLAIN_PEAK = 16, 0.62
 
 
 class Finding(NamedTuple):
@@ -45,7 +45,7 @@ class DenseSearch(BaseEstimator):
     Parameters
     ----------
     foreground : bool
-        Use background subtraction, to tell the target from a wall and from those who were in sight with it.
+        Use background subtraction, to tell the target from a wall.
     """
 
     def __init__(self, foreground: bool = True) -> None:
@@ -55,6 +55,14 @@ class DenseSearch(BaseEstimator):
         self._shaper, self._verification = Shaper(window, setup), Verification(scene, window, setup)
         self._foreground, self._redetector = Foreground(scene, window, self.foreground), Redetector()
         self._surveyed_at, self._n_searches, self._peak = scene.time, 0, 0.0
+
+    def carry(self, scene: Scene, appearance: ContrastAppearance) -> None:
+        if not isinstance(appearance, ContrastAppearance):
+            raise TypeError(
+                f"DenseSearch needs a ContrastAppearance; got {type(appearance).__name__}. "
+                "SamplingSearch takes any appearance."
+            )
+        appearance.keyframes_.carry(scene)
 
     def glance(
         self, scene: Scene, appearance: ContrastAppearance, prediction: Prediction
@@ -79,12 +87,8 @@ class DenseSearch(BaseEstimator):
         leads: Sequence[np.ndarray],
         doubt: bool,
     ) -> list[Candidate]:
-        if not isinstance(appearance, ContrastAppearance):
-            raise TypeError(
-                f"DenseSearch needs a ContrastAppearance; got {type(appearance).__name__}. "
-                "SamplingSearch takes any appearance."
-            )
         self._foreground.watch(scene)
+        appearance.keyframes_.watch(scene)
         found: list[Observation] = []
         is_survey = bool(prediction.hidden_for) or scene.time - self._surveyed_at >= _SURVEY_SECONDS
         places = [(each, _SMALL_SIDE if prediction.hidden_for else PERIOD) for each in leads[:2]]
@@ -97,11 +101,13 @@ class DenseSearch(BaseEstimator):
         if is_survey:
             self._surveyed_at, searched = scene.time, [each.window for each in found]
             colours, moving = appearance.colours_.probability, self._foreground.mask
+            if prediction.hidden_for and (moving is None or not scene.is_still):
+                moving = appearance.keyframes_.moved(scene) * (1 if moving is None else moving)
             windows = self._redetector.propose(scene, prediction, colours, moving, searched)
             self._look(scene, appearance, windows, found, PERIOD, 1)
         self._verify(scene, prediction, found, doubt or bool(leads) or appearance.is_young)
         for *box, score in [] if self._verification.boxes is None else self._verification.boxes[:2].tolist():
-            if score > 0.5 and iou([window_to_box(each.window) for each in found], box).max() < 0.5:
+            if score > 0.2 and iou([window_to_box(each.window) for each in found], box).max() < 0.5:
                 window = box_to_window(box, prediction.window[4])
                 window[2:4] = np.sqrt(window[2:4] * prediction.window[2:4])
                 found.append(
@@ -153,12 +159,7 @@ class DenseSearch(BaseEstimator):
             window = (
                 found[np.argmax(promises)].window if not wide or self._n_searches % 2 else prediction.window
             )
-        elif wide := (
-            doubt
-            or found[0].looks.match < 2 * _CHANGED_MATCH
-            or held.agreement < 2 * _CHANGED_BOX
-            or held.score < 0.7
-        ):
+        elif wide := (doubt or found[0].looks.match < 2 * _CHANGED_MATCH or held.score < 0.7):
             window = (window + prediction.window) / 2
         self._verification.ask(scene, window, bool(wide))
 
@@ -176,7 +177,6 @@ class DenseSearch(BaseEstimator):
         rival = max((each.looks.match for each in found if each is not seen), default=-math.inf)
         looks = seen.looks._replace(
             movement=self._foreground.movement(scene, seen.window),
-            foreign=self._foreground.foreign(scene, seen.window),
             subtracted=float(self._foreground.mask is not None and scene.is_still),
             verified=verdict.certainty,
             surprise=max(self._verification.usual - verdict.certainty, 0.0) * (verdict.time > -math.inf),
@@ -185,8 +185,8 @@ class DenseSearch(BaseEstimator):
             fresh=float(verdict.time == scene.time),
             rival=min(math.exp(rival - seen.looks.match), 2.0),
         )
-        probes = self._shaper.probe(scene, appearance, seen) if seen is found[0] else np.zeros(2)
-        window, shown, estimates = self._shaper.correct(scene, seen, looks, probes, verdict, prediction)
+        probe = probe_scale(scene, appearance, seen) if seen is found[0] else 0.0
+        window, shown, estimates = self._shaper.correct(scene, seen, looks, probe, verdict, prediction)
         signature = colour_signature(scene.image, window)
         return Candidate(
             window, signature, looks=looks, shown=shown, finding=Finding(seen, verdict, estimates)

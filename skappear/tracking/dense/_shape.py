@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._kernel import kernel
 from .._cues import Looks
-from .._parts import Prediction, Scene, Setup
+from .._parts import BRIEF_SECONDS, Prediction, Scene, Setup
 from ._appearance import ContrastAppearance, Observation
 from ._peaks import vertex
 from ._verification import Verdict
@@ -15,9 +15,7 @@ from ._verification import Verdict
 _LEAST_SIDE = 4.0
 # A probe's step in logs.
 _STEP = 0.05
-_PROBES = np.exp(
-    _STEP * np.array([[[0, 0, -1, -1, 0], [0, 0, 1, 1, 0]], [[0, 0, -1, 1, 0], [0, 0, 1, -1, 0]]])
-)
+_PROBES = np.exp(_STEP * np.array([[0, 0, -1, -1, 0], [0, 0, 1, 1, 0]]))
 # The seconds in which an angle that nothing bears out relaxes to zero.
 _UPRIGHT_SECONDS = 4.0
 
@@ -29,28 +27,25 @@ class Estimates(NamedTuple):
     stretch: np.ndarray
 
 
+def probe_scale(scene: Scene, appearance: ContrastAppearance, seen: Observation) -> float:
+    """Return the change of scale, in logs, that the filter asks for."""
+    less, more = appearance.score(scene, seen.window * _PROBES).tolist()
+    return _STEP * vertex(less, seen.measures[0], more)
+
+
 class Shaper:
     """Gathers the estimates, and applies the association's regressions."""
 
     def __init__(self, window: np.ndarray, setup: Setup) -> None:
         self._setup, self._aspect = setup, window[2] / window[3]
         self._least = np.minimum(window[2:4], _LEAST_SIDE).tolist()
-        self._probes_aspect = False
-
-    def probe(self, scene: Scene, appearance: ContrastAppearance, seen: Observation) -> np.ndarray:
-        """Return the change of scale that the filter asks for, and every other time that of aspect."""
-        steps, self._probes_aspect = np.zeros(2), not self._probes_aspect
-        for index in range(1 + self._probes_aspect):
-            less, more = appearance.score(scene, seen.window * _PROBES[index]).tolist()
-            steps[index] = _STEP * vertex(less, seen.measures[0], more)
-        return steps
 
     def correct(
         self,
         scene: Scene,
         seen: Observation,
         looks: Looks,
-        probes: np.ndarray,
+        probe: float,
         verdict: Verdict,
         forecast: Prediction,
     ) -> tuple[np.ndarray, np.ndarray, Estimates]:
@@ -69,8 +64,8 @@ class Shaper:
         mismatch, contrast = min(max(-looks.match, 0.0), 1.0), min(max(2 * looks.contrast - 0.3, 0.0), 1.0)
         gates = np.array([rigid, 1 - rigid, mismatch, contrast, max(looks.verified, 0)])
         lag, spring = (forecast.window[:2] - (x, y)) / (w, h), math.tanh(math.log(self._aspect * h / w)) / 2
-        priors = np.array([[0.0, spring], [-0.1 * (setup.target == "person")] * 2])
-        shift, stretch = _estimates(lag, seen.misalignment, seen.bands, said, probes, priors, gates)
+        priors = np.array([[probe, 0.0], [0.0, spring], [-0.1 * (setup.target == "person")] * 2])
+        shift, stretch = _estimates(lag, seen.misalignment, seen.bands, said, priors, gates)
         fitted = (
             *parts[setup.part("shift")](shift),
             *parts[setup.part("scale")](stretch[:1]),
@@ -79,13 +74,22 @@ class Shaper:
 
         # A view that is still like the first needs no verifier to shape it.
         heed = 1 - gains.rigid_share * rigid
-        (right, down), _, (wider, taller), _ = (heed * said.T).tolist()
-        wider -= heed * gains.verifier_bias * (verdict.sides is not None)
-        scale = gains.scale_gain * probes[0] + gains.verifier_size * (wider + taller) / 2
-        aspect = (
-            gains.aspect_gain * probes[1] + gains.verifier_size * (wider - taller) / 2 + gains.spring * spring
+        (right, down), _, errors, _ = heed * said.T
+        errors[0] -= heed * gains.verifier_bias * (verdict.sides is not None)
+        # What moves steadily keeps its shape, so a smaller box is likely to be what is not yet covered.
+        errors *= 1 - gains.steady_share * forecast.steadiness * (1 if errors.sum() < 0 else 0.5)
+        spill = contrast * seen.bands[:, (1, 2, 5, 6)].sum(axis=1) / 8
+        wider, taller = (gains.verifier_size * errors + gains.colour_size * spill).tolist()
+        scale, aspect = (
+            gains.scale_gain * probe + (wider + taller) / 2,
+            gains.spring * spring + (wider - taller) / 2,
         )
         steps = gains.verifier_shift * right, gains.verifier_shift * down, scale, aspect
+        if forecast.hidden_for > BRIEF_SECONDS and verdict.sides is not None:
+            # Unseen, the target may have turned or come nearer, and only the verifier can tell its new shape.
+            (right, down), _, (wider, taller), _ = gains.return_gain * verdict.score * said.T
+            wider -= gains.return_gain * gains.verifier_bias
+            steps = fitted = right, down, (wider + taller) / 2, (wider - taller) / 2
 
         # People stay upright.
         angle = (
@@ -109,7 +113,6 @@ def _estimates(
     steps: np.ndarray,
     bands: np.ndarray,
     verdict: np.ndarray,
-    probes: np.ndarray,
     priors: np.ndarray,
     gates: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -120,17 +123,12 @@ def _estimates(
         colour = (far[1] + far[2] - near[1] - near[2]) / 8
         shifts = said[0], said[1], math.tanh(4 * lag[axis]) / 4, steps[axis], colour
         inner, outer = (far[1] + near[1]) / 8, (far[2] + near[2]) / 8
-        sides = 0.0, steps[2 + axis], inner, outer, said[2], said[3]
+        sides = steps[2 + axis], inner, outer, said[2], said[3]
         for i in range(5 * n):
             shift[axis, i] = shifts[i // n] * gates[i % n]
-        for i in range(6 * n):
             stretch[0, i] += sides[i // n] * gates[i % n] / 2
             stretch[1, i] += sides[i // n] * gates[i % n] * (0.5 - axis)
     for kind in range(2):
-        for i in range(n):
-            stretch[kind, i] = probes[kind] * gates[i]
-            stretch[kind, 6 * n + i], stretch[kind, 7 * n + i] = (
-                priors[0, kind] * gates[i],
-                priors[1, kind] * gates[i],
-            )
+        for i in range(3 * n):
+            stretch[kind, 5 * n + i] = priors[i // n, kind] * gates[i % n]
     return shift, stretch

@@ -65,7 +65,7 @@ class Verification:
         self._time, self.boxes, cost = scene.time, None, 1.0 if wide else _NARROW_COST
         if self._verifier is not None and self._credit >= cost + 1.5 * wide:
             self._credit -= cost
-            self._centre, self._reach = window[:2], (1.5 if wide else 0.6) * window_size(window)
+            self._centre, self._reach = window[:2], (1.1 if wide else 0.6) * window_size(window)
             boxes = np.array(
                 self._verifier.propose(scene.image, np.array(window_to_box(window)), wide), float
             )
