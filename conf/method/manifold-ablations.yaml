@@ -7,7 +7,7 @@ no-foreground:
   search: {_target_: skappear.tracking.DenseSearch, foreground: false}
 with-invalidation:
   _target_: skappear.ManifoldTracker
-  motion: {_target_: skappear.tracking.CFMotion, invalidate: true}
+  motion: {_target_: skappear.tracking.CFMotion, invalidate: true, ramp_only: true}
 constant-velocity:
   _target_: skappear.ManifoldTracker
   motion: {_target_: skappear.tracking.ConstantVelocity}

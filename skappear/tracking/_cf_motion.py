@@ -12,8 +12,10 @@ from ._parts import Setup
 # Seconds: between fits, between tests of the model, and the recent stretch that a test asks about.
 _FIT_INTERVAL, _TEST_INTERVAL, _TESTED = 0.13, 0.25, 0.5
 _LEAST_SAMPLES = 3
-# Seconds over which a hidden target slows down.
-_COAST_SECONDS = 6.0
+# Seconds over which a hidden target slows down, and over which the last sample's residual decays.
+_COAST_SECONDS, _RESIDUAL_SECONDS = 6.0, 0.7
+# Size is measured less well than position, so only this share of its trend is followed, and only so far.
+_GROWTH, _MOST_GROWTH = 0.5, 0.4
 # The ramp is trusted by the share of the variance that it explains, with the rest counted _DOUBT times.
 # One that is trusted less than _STEADY has little say in the forecast, and is not worth testing.
 _DOUBT, _STEADY = 2.0, 0.7
@@ -31,31 +33,38 @@ class CFMotion(BaseEstimator):
     The ramp is followed as far as it explains the motion, so a walker coasts and a nodding head waits.
     When a turn invalidates it, the samples before the turn are dropped. The spread comes from the errors
     of past forecasts, since the worst-case bounds are far too wide to search by.
+
+    The forecast also follows the size's trend and sheds the last sample's residual, unless `ramp_only`.
     """
 
-    def __init__(self, memory: float = 1.6, invalidate: bool = True) -> None:
+    def __init__(self, memory: float = 1.6, invalidate: bool = True, ramp_only: bool = False) -> None:
         self.memory = memory
         self.invalidate = invalidate
+        self.ramp_only = ramp_only
 
     def start(self, time: float, window: np.ndarray, setup: Setup) -> None:
         self._frame_rate, self._index = setup.frame_rate, 0
         self._first_time = self._time = self._fit_time = self._test_time = time
         self._window = window
-        self._samples = np.full((max(round(self.memory * setup.frame_rate), _LEAST_SAMPLES + 1), 2), np.nan)
+        self._samples = np.full((max(round(self.memory * setup.frame_rate), _LEAST_SAMPLES + 1), 3), np.nan)
         self._forget()
-        self._samples[-1] = window[:2]
+        self._samples[-1] = _coordinates(window)
 
     def _forget(self) -> None:
         self._samples.fill(np.nan)
-        self._slope, self._variance = np.zeros(2), _FIRST_ERROR**2
+        self._slope, self._residual, self._variance = np.zeros(3), np.zeros(3), _FIRST_ERROR**2
 
     def predict(self, time: float) -> tuple[np.ndarray, float]:
         ahead = time - self._time
-        right, down = (self._slope * (_COAST_SECONDS * math.tanh(ahead / _COAST_SECONDS))).tolist()
-        size = window_size(self._window)
+        coasted = _COAST_SECONDS * math.tanh(ahead / _COAST_SECONDS)
+        decayed = math.expm1(-ahead / _RESIDUAL_SECONDS)
+        right, down, larger = (self._slope * coasted + self._residual * decayed).tolist()
+        growth = math.exp(_GROWTH * min(max(larger, -_MOST_GROWTH), _MOST_GROWTH))
+        x, y, w, h, angle = self._window.tolist()
+        size = window_size(self._window) * growth
         jitter = size * math.sqrt(self._variance * max(ahead * self._frame_rate, 1) + _LEAST_ERROR**2)
         wander = _WANDER * (size * ahead + math.hypot(right, down))
-        return self._window + np.array([right, down, 0, 0, 0]), math.hypot(jitter, wander)
+        return np.array([x + right, y + down, w * growth, h * growth, angle]), math.hypot(jitter, wander)
 
     def learn(self, time: float, window: np.ndarray) -> None:
         index = round((time - self._first_time) * self._frame_rate)
@@ -65,10 +74,12 @@ class CFMotion(BaseEstimator):
             self._variance += _ERROR_RATE * (min(miss, _MOST_MISS) ** 2 - self._variance)
         elif miss > _ASTRAY:
             self._forget()
+        else:
+            self._residual = np.zeros(3)
         if n_steps:
             self._samples[:-n_steps] = self._samples[n_steps:]
             self._samples[-n_steps:] = np.nan
-        self._samples[-1] = window[:2]
+        self._samples[-1] = _coordinates(window)
         self._time, self._window, self._index = time, window, index
         if self.invalidate and time - self._test_time >= _TEST_INTERVAL:
             self._test_time = time
@@ -78,9 +89,14 @@ class CFMotion(BaseEstimator):
             self._fit()
 
     def _fit(self) -> None:
-        if np.count_nonzero(np.isfinite(self._samples[:, 0])) >= _LEAST_SAMPLES:
-            step, trust = _step_and_trust(fit_ramp(self._samples))
-            self._slope = trust * step * self._frame_rate
+        if np.count_nonzero(np.isfinite(self._samples[:, 0])) < _LEAST_SAMPLES:
+            return
+        for columns in (np.s_[:2],) if self.ramp_only else (np.s_[:2], np.s_[2:]):
+            ramp = fit_ramp(np.ascontiguousarray(self._samples[:, columns]))
+            step, trust = _step_and_trust(ramp)
+            self._slope[columns] = trust * step * self._frame_rate
+            if not self.ramp_only:
+                self._residual[columns] = trust * ramp.residuals[-1]
 
     def _drop_invalidated(self) -> None:
         """Test the latest samples against the earlier ones: by intervals, then by the convex program."""
@@ -88,7 +104,7 @@ class CFMotion(BaseEstimator):
         seen = np.flatnonzero(np.isfinite(self._samples[:-n_tested, 0]))
         if len(seen) <= n_tested:
             return
-        earlier, latest = np.split(self._samples[seen[0] :], [-n_tested])
+        earlier, latest = np.split(self._samples[seen[0] :, :2], [-n_tested])
         ramp = fit_ramp(earlier, _NOISE * window_size(self._window))
         if _step_and_trust(ramp)[1] < _STEADY or ramp.admits(len(earlier) + n_tested - 1, latest[-1]):
             return
@@ -99,9 +115,13 @@ class CFMotion(BaseEstimator):
 
 
 def _step_and_trust(ramp: ParametricFit) -> tuple[np.ndarray, float]:
-    """Return the change of position in a frame, and the share of it to follow."""
+    """Return the change in a frame, and the share of it to follow."""
     first, second = ramp.predict([0, 1])
     step, n_seen = second - first, np.count_nonzero(np.isfinite(ramp.samples[:, 0]))
     # A ramp's variance is that of a uniform distribution over its rise.
     explained = step @ step * n_seen**2 / 12
     return step, float(explained / (explained + _DOUBT * ramp.noise @ ramp.noise))
+
+
+def _coordinates(window: np.ndarray) -> tuple[float, float, float]:
+    return window[0], window[1], math.log(window_size(window))

@@ -16,7 +16,7 @@ def ordinary_parts() -> Parts:
 def _default() -> Parts:
     from .dense import ContrastAppearance, DenseSearch
 
-    return Parts(ContrastAppearance(), DenseSearch(), CFMotion(invalidate=False))
+    return Parts(ContrastAppearance(), DenseSearch(), CFMotion(invalidate=False, ramp_only=True))
 
 
 def _lk(frozen: bool = False) -> Parts:

@@ -80,6 +80,17 @@ def test_cf_motion_coasts_on_a_walk_and_waits_on_a_sway():
     assert abs(sway.predict(74 / 25)[0][0]) < 12
 
 
+@pytest.mark.parametrize("ramp_only", [False, True])
+def test_cf_motion_follows_growth_and_sheds_a_stray_sample_unless_ramp_only(ramp_only):
+    motion = CFMotion(invalidate=False, ramp_only=ramp_only)
+    motion.start(0.0, np.array([0.0, 0, 30, 30, 0]), SETUP)
+    for index in range(1, 49):
+        side = 30 * 1.01**index
+        motion.learn(index / 25, np.array([4.0 * index, 6 * (index == 48), side, side, 0]))
+    _, y, w, _, _ = motion.predict(73 / 25)[0]
+    assert (y < 4, w > 1.1 * side) == (not ramp_only, not ramp_only)
+
+
 def test_a_turn_invalidates_the_ramp():
     frames = np.arange(60)
     motion = motion_after(np.column_stack([120 - 3.0 * np.abs(frames - 40), 0 * frames]))
