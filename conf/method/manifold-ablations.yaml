@@ -5,6 +5,9 @@ no-manifold:
 no-foreground:
   _target_: skappear.ManifoldTracker
   search: {_target_: skappear.tracking.DenseSearch, foreground: false}
+no-keyframes:
+  _target_: skappear.ManifoldTracker
+  appearance: {_target_: skappear.tracking.ContrastAppearance, keyframes: false}
 with-invalidation:
   _target_: skappear.ManifoldTracker
   motion: {_target_: skappear.tracking.CFMotion, invalidate: true, ramp_only: true}

@@ -38,12 +38,13 @@ class Plan(NamedTuple):
     """What to fit one half of an association on.
 
     The settings in `steps` are searched on the episodes whose group is in `objective`, which gives each such
-    group's gain from an episode's scores.
+    group's gain from an episode's scores. An effect of `least_effect` standard errors moves nothing.
     """
 
     episodes: Sequence[Episode]
     steps: Mapping[str, Step]
     objective: Mapping[str, Callable[[Mapping[str, float]], float]]
+    least_effect: float = 1.0
 
 
 def fit_association(
@@ -52,13 +53,17 @@ def fit_association(
     """Return `start` refitted by a `schedule` of letters.
 
     ``g`` tracks with the truth as a guide and refits, ``r`` does so unguided, and ``s`` searches settings.
-    Each refit is on all rounds so far (DAgger), so the model learns from its own mistakes. An episode is
-    tracked by the association that leaves its fold out. `prior` is the share of each answer from `start`.
+    Each refit is on all rounds so far (DAgger), so the model learns from its own mistakes; ``f`` forgets
+    those rounds. An episode is tracked by the association that leaves its fold out. `prior` is the share of
+    each answer from `start`.
     """
     # joblib's usual backend takes the frames that a worker holds for a leak, and keeps starting it again.
     parallel = Parallel(jobs, backend=multiprocessing.get_context("spawn"), batch_size=1)
     current, rounds = start, list[tuple[Episode, Outcome]]()
     for letter in schedule:
+        if letter == "f":
+            rounds.clear()
+            continue
         if letter == "s":
             current = _search(plan, current, parallel)
             continue
@@ -96,9 +101,9 @@ def _search(plan: Plan, current: Associations, parallel: Parallel) -> Associatio
     for fold, association in current.items():
         own = effects[:, [_is_in(each, fold) for each in episodes]]
         strength = own.sum(axis=1) / (np.sqrt((own**2).sum(axis=1)) + 1e-12)
-        # Shrunk towards no change: an effect of one standard error moves nothing.
+        # Shrunk towards no change.
         searched[fold] = _stepped(
-            association, plan.steps, np.sign(strength) * np.clip(np.abs(strength) - 1, 0, 1)
+            association, plan.steps, np.sign(strength) * np.clip(np.abs(strength) - plan.least_effect, 0, 1)
         )
         log.info(
             "Without fold %s, in standard errors: %s",

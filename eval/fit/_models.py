@@ -15,6 +15,9 @@ _CLASSIFIER_PENALTY, _REGRESSOR_PENALTY = 4e-3, 0.1
 _MAX_ROWS = 1500  # from one episode
 # An error in a box counts less and less beyond this, as it does in the overlap.
 _HUBER_ERROR = 0.08
+# The least that it counts against a return to have been seen beside the target. Few videos show a twin, and
+# a tracker that strays takes the target itself for a bystander, so a free fit can drop the cue.
+_BYSTANDER_WEIGHT = -1.5
 
 
 def _signs(favouring: str, opposing: str, either: str = "") -> dict[str, float]:
@@ -38,10 +41,10 @@ _SIGNS = {
         "uncertainty hidden absence inside established",
     ),
     "carry": _signs("similarity history score inside", "missed missed_for"),
-    "follow": _signs(_LOOKS, f"{_DOUBTS} remoteness impostor origin", "proposed steady"),
+    "follow": _signs(_LOOKS, f"{_DOUBTS} remoteness impostor origin", "proposed steady subtracted"),
     "return": _signs(
         f"{_LOOKS} absence steady_heading mean_verified mean_novelty",
-        f"{_DOUBTS} steady_origin crowded_origin impostor still_distance moving_rival",
+        f"{_DOUBTS} steady_origin crowded_origin clutter impostor still_distance moving_rival",
         "proposed steady subtracted",
     ),
 }
@@ -110,7 +113,15 @@ def fit_parts(
                     weights,
                     np.array([signs.get(name.removesuffix(" if gone"), 0) for name in CUES[part]]),
                 )
+            if part.endswith("return"):
+                parts[part] = wary_of_bystanders(parts[part])
     return Association(parts, start.settings)
+
+
+def wary_of_bystanders(part: Linear) -> Linear:
+    """Return the `part` that decides on returns, with enough weight against a known look-alike."""
+    most = np.where(np.array(CUES["return"]) == "bystander", _BYSTANDER_WEIGHT, np.inf)
+    return part._replace(weights=np.minimum(part.weights, most))
 
 
 def _by_kind(samples: Samples, names: Sequence[str]) -> list[Samples]:

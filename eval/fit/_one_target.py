@@ -22,18 +22,20 @@ ONE_STEPS = {
     "probation": Step(1.6, True),
     "visible_odds": Step(0.5),
     "stubbornness": Step(1.8, True),
-    "least_trust": Step(0.08),
+    "least_trust": Step(0.05),
     "shown_odds": Step(0.3),
     "return_gain": Step(0.1),
     "colour_weight": Step(1.5, True),
     "restoring": Step(0.2),
     "colour_size": Step(0.12),
-    "scale_gain": Step(1.2, True),
+    "calibration": Step(0.25),
     "verifier_shift": Step(1.5, True),
     "verifier_size": Step(1.3, True),
 }
 # So much of a clip, and of a walk to a pillar, is used: more of the same teaches little.
 _MAX_FRAMES, _PILLAR_SECONDS = 400, 9
+# In standard errors, which come out too small: many episodes are of one video.
+_LEAST_EFFECT = 2.0
 
 
 def one_target_plan(
@@ -62,7 +64,7 @@ def one_target_plan(
         "tracking": lambda scores: scores["AUC"] - scores["called hidden %"] / 500,
         "pillars": _pillar_gain,
     }
-    return Plan(sorted(episodes, key=lambda each: -each.case.size), ONE_STEPS, objective)
+    return Plan(sorted(episodes, key=lambda each: -each.case.size), ONE_STEPS, objective, _LEAST_EFFECT)
 
 
 def _shortened(case: Pursuit) -> Pursuit:
@@ -72,6 +74,6 @@ def _shortened(case: Pursuit) -> Pursuit:
 
 
 def _pillar_gain(scores: Mapping[str, float]) -> float:
-    """Overlap alone would reward calling a covered target visible."""
-    status = np.nan_to_num([scores["right when hidden %"], scores["right when clear %"]]).sum() / 100
+    """Overlap alone would reward calling a covered target visible, which misleads more than the reverse."""
+    status = np.nan_to_num([scores["right when hidden %"], scores["right when clear %"]]) @ (2, 1) / 150
     return 0.2 * (scores["recovered"] + float(status))

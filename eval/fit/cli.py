@@ -18,8 +18,8 @@ from ._one_target import ONE_STEPS, one_target_plan
 # On a user's footage, the shipped weights give this share of each answer, which keeps a few clips from
 # undoing what many taught.
 _PRIOR = 0.5
-# See `fit_association`.
-_SCHEDULE = "grrs"
+# See `fit_association`. The mistakes of a naive tracker of one target are not those that a good one makes.
+_SCHEDULES = {"one": "grfrrs", "many": "grrs"}
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 Jobs = Annotated[int, typer.Option(metavar="N", help="Worker processes; -1 is one for each core.")]
@@ -90,7 +90,7 @@ def shipped(
         start = {
             fold: _merged(unfitted(), each if half == "one" else unfitted()) for fold, each in kept.items()
         }
-        for fold, new in fit_association(plans[half], start, _SCHEDULE, jobs=jobs).items():
+        for fold, new in fit_association(plans[half], start, _SCHEDULES[half], jobs=jobs).items():
             (_merged(new, kept[fold]) if half == "one" else _merged(kept[fold], new)).save(paths[fold])
 
 

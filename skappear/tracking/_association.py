@@ -39,6 +39,7 @@ class Settings:
     verifier_shift, verifier_size : the shares of the way to the verifier's box that a step goes.
     return_gain : both of those shares, for a hidden target's candidates.
     verifier_bias : by how much, in logs, its boxes are too wide.
+    calibration : the share of its error on the first box that is taken out of later ones, but for people.
     rigid_share : how much of those is withheld while the view is like the first.
     steady_share : how much of `verifier_size` a steady target withholds from shrinking; half, from growing.
     view_seconds, colour_seconds : time constants of the mean view and of the colour posterior.
@@ -64,17 +65,17 @@ class Settings:
 
     follow_odds: float = -0.6
     return_odds: float = -0.4
-    shown_odds: float = -0.2
+    shown_odds: float = -0.35
     visible_odds: float = 0.6
-    sure_odds: float = 1.5
-    least_trust: float = 0.08
+    sure_odds: float = 1.3
+    least_trust: float = 0.05
     hysteresis: float = 1.5
     persistence: float = 0.6
-    probation: float = 3.0
+    probation: float = 2.0
     gait_odds: float = 15.0
     hidden_zoom: float = 0.2
     camera_doubt: float = 0.4
-    stubbornness: float = 5.0
+    stubbornness: float = 10.0
     scale_gain: float = 0.95
     colour_size: float = 0.35
     restoring: float = 0.8
@@ -83,6 +84,7 @@ class Settings:
     verifier_size: float = 0.55
     return_gain: float = 0.9
     verifier_bias: float = 0.06
+    calibration: float = 0.5
     rigid_share: float = 0.7
     steady_share: float = 0.8
     turn_gain: float = 0.7

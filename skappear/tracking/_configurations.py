@@ -3,14 +3,8 @@
 from collections.abc import Callable
 
 from ._cf_motion import CFMotion
-from ._motion import ConstantVelocity, KalmanMotion, NoMotion
+from ._motion import ConstantVelocity, NoMotion
 from ._parts import Motion, Parts
-from .colour import ColourAppearance, ColourSearch
-
-
-def ordinary_parts() -> Parts:
-    """Return the parts of a tracklet that detections correct."""
-    return Parts(ColourAppearance(), ColourSearch(), KalmanMotion())
 
 
 def _default() -> Parts:

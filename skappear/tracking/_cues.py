@@ -121,6 +121,8 @@ class History(NamedTuple):
     claim : that, times how much better its signature fits the candidate than the target's does.
     impostor : the best `Pair.likeness` that others have lately reached.
     crowded_origin : that times `origin`, since place matters most among look-alikes.
+    clutter : the log odds that other places have lately reached, less the usual, times `Pair.absence`. Where
+        much resembles the target, a long search is sure to find something.
     """
 
     origin: float
@@ -131,6 +133,7 @@ class History(NamedTuple):
     claim: float
     impostor: float
     crowded_origin: float
+    clutter: float
 
 
 class Course(NamedTuple):

@@ -1,6 +1,5 @@
 """The one tracking loop: predict, localise, propose, assign, update; start, re-identify and end tracklets."""
 
-from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from ..geometry import intersection, iou
 from ..results import Track
 from ._assignment import Judge, best_pairs, to_confidence
-from ._configurations import CONFIGURATIONS, ordinary_parts
+from ._configurations import CONFIGURATIONS
 from ._cues import Carry
 from ._detector_model import DetectorModel, to_boxes
 from ._layers import covered_shares
@@ -16,6 +15,7 @@ from ._motion import KalmanMotion
 from ._parts import Candidate, Match, Parts, Scene, Setup
 from ._pinned import Pinned
 from ._tracklet import Tracklet
+from .colour import ColourAppearance, ColourSearch
 
 # A tracklet learns its looks while less than the first share is covered, and above the second it is hidden,
 # if the detector has missed it too.
@@ -164,10 +164,8 @@ class Engine:
 
     def _ordinary_parts(self) -> Parts:
         # The drift is fitted to detections, so a pinned target's look-alikes keep the default.
-        parts = ordinary_parts()
-        return (
-            replace(parts, motion=KalmanMotion(self.settings.speed_drift)) if self.detector.n_runs else parts
-        )
+        motion = KalmanMotion(self.settings.speed_drift) if self.detector.n_runs else KalmanMotion()
+        return Parts(ColourAppearance(), ColourSearch(), motion)
 
     def _is_duplicate(self, box: np.ndarray, others: np.ndarray) -> bool:
         inside = intersection(box, others) / box[0, 2:].prod()

@@ -20,6 +20,8 @@ _SAME_VIEW, _DISSOLVE_SECONDS = -0.2, 0.5
 # The forecast's errors add up to a drift with this time constant. A target whose drift is usually this many
 # of its sizes is one third steady.
 _DRIFT_SECONDS, _UNSTEADY = 0.5, 0.3
+# In seconds. One look proves no more for coming after a long gap.
+_LONGEST_STEP = 0.2
 
 
 class Pinned:
@@ -32,7 +34,9 @@ class Pinned:
     def __init__(self, tracklet: Tracklet, judge: Judge, lost_after: float) -> None:
         self.tracklet, self._judge, self._lost_after = tracklet, judge, lost_after
         self.is_following, self._proposes = True, isinstance(tracklet.parts.search, Proposer)
-        self._rivals, self._step = Rivals(tracklet), 1 / tracklet.setup.frame_rate
+        self._rivals = Rivals(tracklet)
+        # The seconds of a frame, and those that the latest full step stands for.
+        self._step = self._full_step = 1 / tracklet.setup.frame_rate
         self._stand_in: Record | None = None
         self._evidence = self._trust = self._doubt = 0.0
         self._searched_at, self._cut_at = tracklet.born, -math.inf
@@ -77,7 +81,8 @@ class Pinned:
         if scene.cut:
             self._is_cut_off, self._cut_at = True, scene.time
         self._temper(scene)
-        forecast, leads = tracklet.prediction, self._rivals.begin(scene.time - self._searched_at, others)
+        self._full_step = min(scene.time - self._searched_at, _LONGEST_STEP)
+        forecast, leads = tracklet.prediction, self._rivals.begin(self._full_step, others)
         self._searched_at, is_hidden = scene.time, forecast.hidden_for > BRIEF_SECONDS
         if not is_hidden:
             leads = [tracklet.window] * self._has_leapt
@@ -93,6 +98,8 @@ class Pinned:
             if owner is not None and not owner.id and (is_hidden or record.bystander < 0.5):
                 # That tracklet was the target itself, while it was in doubt.
                 owner.detected_at = -math.inf
+        elif self._stand_in is not None and best not in owners:
+            self._rivals.make_way(best, owners)
         for candidate, owner in owners.items():
             if not owner.id:
                 owner.take(scene, candidate, 0.0)
@@ -243,7 +250,7 @@ class Pinned:
         settings = self._judge.settings
         # Someone who returns out of step may be a look-alike, so the target is awaited for longer.
         margin = min(record.odds - settings.return_odds + settings.persistence, 4)
-        self._evidence += margin * self._rivals.step / (4 if record.gait < 0 else 1)
+        self._evidence += margin * self._full_step / (4 if record.gait < 0 else 1)
         return self._evidence >= settings.probation * min(self.tracklet.prediction.hidden_for, 1)
 
     def _follow(self, scene: Scene, noise: float, size_rate: float) -> None:

@@ -1,19 +1,25 @@
 """What a pinned target knows of the tracklets round it: which are someone else, and how alike they look."""
 
 import math
+from collections import deque
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..geometry import window_size
 from ._cues import History, Looks, Pair
-from ._parts import Candidate, Scene
+from ._parts import BRIEF_SECONDS, Candidate, Scene
 from ._tracklet import Tracklet
 
 # So many look-alikes are followed, each until it has been out of sight or unexamined for these seconds.
 _MAX_RIVALS, _UNSEEN_SECONDS, _MEMORY_SECONDS = 3, 0.7, 3.0
 # A candidate becomes a look-alike if the filter's score is this share of the usual, or the verifier's is.
 _PLAUSIBLE = 0.45
+# The rates a second at which a tracklet becomes a bystander, and at which it ceases to be one where the
+# target is or should be, since it may have slid onto it.
+_BYSTANDING_RATE, _SLIDING_RATE = 2.0, 1.5
+# The clutter is the best quarter of so many of the latest candidates' log odds, less what is usual.
+_N_TRIED, _USUAL_CLUTTER = 60, -3.0
 
 
 @dataclass(eq=False)
@@ -38,19 +44,17 @@ class Record:
 
 
 class Rivals:
-    """Keeps a `Record` of every other tracklet, and the best likeness that others have lately reached.
-
-    `step` is the seconds that the latest full step stands for.
-    """
+    """Keeps a `Record` of every other tracklet, and the best likeness that others have lately reached."""
 
     def __init__(self, target: Tracklet) -> None:
-        self._target, self.step, self._impostor = target, 0.0, 0.0
+        self._target, self._step, self._impostor = target, 0.0, 0.0
         self._records: dict[Tracklet, Record] = {}
         self._newcomers: dict[Candidate, Record] = {}
+        self._tried: deque[tuple[float, Record, list[float]]] = deque(maxlen=_N_TRIED)
 
-    def begin(self, elapsed: float, others: list[Tracklet]) -> list[np.ndarray]:
-        """Begin a step, and return where the look-alikes are, the likeliest to be the target first."""
-        self.step, self._records = min(elapsed, 0.2), {each: self._record(each) for each in others}
+    def begin(self, seconds: float, others: list[Tracklet]) -> list[np.ndarray]:
+        """Begin a step of these `seconds`, and return where the look-alikes are, the likeliest first."""
+        self._step, self._records = seconds, {each: self._record(each) for each in others}
         ranked = sorted(others, key=lambda each: -self._records[each].odds)
         return [each.match.window for each in ranked if each.match and not each.id]
 
@@ -79,31 +83,31 @@ class Rivals:
             candidate.looks = looks._replace(
                 verified=said.verified, surprise=said.surprise, agreement=said.agreement
             )
-        fading, latest = math.exp(-self.step), (1, candidate.looks.verified, looks.novelty, gait)
+        fading, latest = math.exp(-self._step), (1, candidate.looks.verified, looks.novelty, gait)
         record.sums = tuple(fading * total + each for total, each in zip(record.sums, latest, strict=True))
         record.likeness, origin = pair.likeness, record.origin * math.exp(-age / _MEMORY_SECONDS / 2)
         others = record.bystander, record.bystander * claim, self._impostor, origin * self._impostor
         means = record.sums[1] / record.sums[0], record.sums[2] / record.sums[0]
-        return record, History(origin, heading, *means, *others)
+        clutter = pair.absence * self._clutter(candidate, record)
+        return record, History(origin, heading, *means, *others, clutter)
 
     def learn(self, records: dict[Candidate, Record], target: Candidate | None, trust: float) -> None:
         """Whatever is in sight beside the `target` is someone else. So is what is far off as it vanishes."""
         if target is not None:
-            self._impostor *= math.exp(-self.step / _MEMORY_SECONDS)
-            for other, record in self._records.items():
-                # A tracklet that stays on the target has slid onto it.
-                rate = (
-                    2 * (other.status == "visible")
-                    if _is_apart(target.window, other.window)
-                    else -1.5 * trust
-                )
-                record.bystander = min(max(record.bystander + rate * self.step, 0.0), 1.0)
-        else:
-            for other, record in self._records.items():
-                # One that lingers where the hidden target should be may have slid onto it too.
-                if not _is_apart(self._target.prediction.window, other.window):
-                    fading = math.exp(-1.5 * self.step)
-                    record.bystander, record.origin = fading * record.bystander, fading * record.origin
+            self._impostor *= math.exp(-self._step / _MEMORY_SECONDS)
+            self._tried.clear()
+        elif self._target.prediction.hidden_for > BRIEF_SECONDS:
+            self._tried += [
+                (record.odds, record, each.window[:2].tolist()) for each, record in records.items()
+            ]
+        for other, record in self._records.items():
+            is_apart = _is_apart((target or self._target.prediction).window, other.window)
+            if target is not None:
+                rate = _BYSTANDING_RATE * (other.status == "visible") if is_apart else -_SLIDING_RATE * trust
+                record.bystander = min(max(record.bystander + rate * self._step, 0.0), 1.0)
+            elif not is_apart:
+                fading = math.exp(-_SLIDING_RATE * self._step)
+                record.bystander, record.origin = fading * record.bystander, fading * record.origin
         for candidate, record in records.items():
             is_known = record.bystander > 0.5 or (
                 record.origin > 2 and self._target.prediction.hidden_for < 1
@@ -117,6 +121,15 @@ class Rivals:
             each: record for each, record in spare.items() if each is best or _plausibility(each) > _PLAUSIBLE
         }
         return list(self._newcomers)
+
+    def make_way(self, stand_in: Candidate, owners: dict[Candidate, Tracklet]) -> None:
+        """End the look-alikes that sit where a `stand_in` is, but no longer fit it.
+
+        They would keep it from starting a tracklet, and with none its probation starts again in every step.
+        """
+        for other in set(self._records).difference(owners.values()):
+            if not other.id and not _is_apart(stand_in.window, other.window):
+                other.match, other.detected_at = None, -math.inf
 
     def worth_following(
         self, scene: Scene, look_alikes: list[Tracklet], favourite: Record | None
@@ -134,6 +147,14 @@ class Rivals:
     def owner(self, record: Record, others: list[Tracklet]) -> Tracklet | None:
         """Return the one of `others` whose `record` it is."""
         return next((each for each in others if self._record(each) is record), None)
+
+    def _clutter(self, candidate: Candidate, record: Record) -> float:
+        centre, size = candidate.window[:2].tolist(), window_size(candidate.window)
+        others = [
+            odds for odds, whose, at in self._tried if whose is not record and math.dist(at, centre) > size
+        ]
+        best = sorted(others)[-max(len(others) // 4, 1) :]
+        return sum(best) / len(best) - _USUAL_CLUTTER if best else 0.0
 
     def _record(self, other: Tracklet) -> Record:
         return self._records.get(other) or self._newcomers.get(other.candidate) or Record(0.0, 1.0)

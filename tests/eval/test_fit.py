@@ -66,6 +66,15 @@ def test_a_fold_learns_nothing_from_its_own_footage():
     assert (everything[0] != everything[1]).any()
 
 
+def test_a_refit_after_forgetting_uses_only_the_later_rounds():
+    plan, start = Plan([episode(0, n_frames=45, pillar=(70, 140))], {}, {}), {None: unfitted()}
+    afresh = fit_association(plan, fit_association(plan, start, "g"), "r")[None].parts["follow"].weights
+    forgot, kept = (
+        fit_association(plan, start, each)[None].parts["follow"].weights for each in ("gfr", "gr")
+    )
+    assert forgot == pytest.approx(afresh) and kept != pytest.approx(afresh)
+
+
 def test_the_search_mends_a_bad_setting_and_leaves_an_idle_one():
     start = unfitted()
     start = replace(start, settings=replace(start.settings, follow_odds=10, return_odds=99))
@@ -75,6 +84,8 @@ def test_the_search_mends_a_bad_setting_and_leaves_an_idle_one():
         Plan(episodes, steps, {"squares": lambda scores: scores["AUC"]}), {None: start}, "s"
     )
     assert found[None].settings == replace(start.settings, follow_odds=0)
+    wary = Plan(episodes, steps, {"squares": lambda scores: scores["AUC"]}, least_effect=3)
+    assert fit_association(wary, {None: start}, "s")[None].settings == start.settings
 
 
 @pytest.mark.parametrize(

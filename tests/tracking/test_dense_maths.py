@@ -9,12 +9,12 @@ from skappear.datasets import make_moving_target, make_walker
 from skappear.geometry import box_to_window
 from skappear.tracking import CFMotion
 from skappear.tracking._parts import make_setup
+from skappear.tracking._peaks import vertex
 from skappear.tracking.dense._area import Area, Grid
 from skappear.tracking.dense._channels import N_CHANNELS, N_ORIENTATIONS, view_channels
 from skappear.tracking.dense._filter import CorrelationFilter
 from skappear.tracking.dense._fourier import PERIOD, correlate, transform
 from skappear.tracking.dense._gait import Gait
-from skappear.tracking.dense._peaks import vertex
 
 SETUP = make_setup("person", 25.0, 0)
 LEVEL = np.zeros((N_CHANNELS, 1, 1), np.float32)

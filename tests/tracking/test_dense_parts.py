@@ -50,6 +50,15 @@ def test_the_manifold_knows_an_earlier_pose_from_a_stranger():
     assert explained(appearance, FRONT) > explained(appearance, STRANGER) + 0.4
 
 
+def test_the_poor_scores_of_a_doubtful_view_do_not_become_the_usual_ones():
+    appearance = taught((FRONT, 2))
+    usual = appearance._usual.copy()
+    for index in range(21, 31):
+        scene = replace(STRANGER, time=index / 10)
+        appearance.update(scene, appearance.observe(scene, appearance.area(scene, WINDOW)), WINDOW, 0.2)
+    assert np.allclose(appearance._usual, usual, rtol=0.02)
+
+
 def test_the_manifold_keeps_the_filter_aimed_at_an_earlier_pose():
     with_it, without = (
         taught((FRONT, 2), (SIDE, 4), manifold_share=share, view_seconds=1).confidence(FRONT, WINDOW)

@@ -9,6 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skappear import ManifoldTracker
+from skappear.tracking import ContrastAppearance
+from skappear.tracking._parts import make_setup
 from skappear.tracking._scene import Camera
 from skappear.tracking.dense._keyframes import Keyframes, _least_distance
 
@@ -58,6 +60,27 @@ def test_a_twin_that_was_there_is_less_novel_than_the_target_and_than_one_that_h
     )
     assert min(target.novelty, new.novelty) > old.novelty + 0.5
     assert min(target.change, new.change) > old.change + 0.5
+
+
+def after_standing(weight, **parameters):
+    """Return the looks of a target that has stood still, and was learned with `weight` after its start."""
+    camera, window = Camera(25), np.array([76.0, 56, 32, 32, 0])
+    appearance = ContrastAppearance(**parameters)
+    appearance.start(camera.see(frame(0, (60, 40))), window, make_setup("object", 25, 0))
+    for _ in range(40):
+        scene = camera.see(frame(0, (60, 40)))
+        appearance.keyframes_.watch(scene)
+        seen = appearance.observe(scene, appearance.area(scene, window))
+        appearance.update(scene, seen, window, weight)
+    return seen.looks
+
+
+def test_a_box_that_stands_in_doubt_is_taken_for_part_of_the_scene():
+    assert after_standing(0.3).novelty < 0.1 < 1.5 < after_standing(1.0).novelty
+
+
+def test_with_no_keyframes_only_the_backgrounds_mean_is_compared():
+    assert after_standing(0.3, keyframes=False).novelty > 1.5
 
 
 def test_under_a_pan_only_what_moves_against_both_the_scene_and_the_picture_has_moved():

@@ -115,6 +115,23 @@ def test_a_weak_return_that_lasts_ends_its_probation(persistence, is_learned):
     assert (stage.search.n_learned > n_learned) == is_learned
 
 
+def test_a_return_ends_its_probation_though_its_first_tracklet_no_longer_fits_it():
+    stage = Stage().hide()
+    n_learned = stage.search.n_learned
+    stage.play(3, offer(130, 3, side=90))
+    stage.play(18, offer(130, 3, side=12))
+    assert stage.search.n_learned > n_learned
+
+
+def test_clutter_is_what_other_places_have_reached_since_the_target_was_hidden():
+    stage = Stage(return_odds=5).hide()
+    stage.play(30, offer(40, 1), offer(200, -2))
+    assert stage.cues["clutter"] / stage.cues["absence"] == pytest.approx([-2 + 3, 1 + 3])
+    stage.play(40, offer(40, SURE))
+    stage.play(8, offer(200, -3))
+    assert stage.cues["absence"] > 0 and stage.cues["clutter"] == pytest.approx([0])
+
+
 def test_between_full_steps_its_own_tracklet_carries_one_on_probation():
     stage = Stage(step_seconds=0.2, probation=20).hide()
     stage.play(10, offer(130, 3))

@@ -76,6 +76,22 @@ def test_a_target_that_returns_in_another_shape_gets_it_at_once():
     assert overlap(0) < 0.65 and overlap(0.85) > 0.8
 
 
+class Generous(Redness):
+    def propose(self, image, box, wide):
+        return [(x - w / 4, y, 1.5 * w, h, score) for x, y, w, h, score in super().propose(image, box, wide)]
+
+
+@pytest.mark.parametrize(
+    ("target", "calibration", "width"), [("object", 0, 60), ("object", 1, 40), ("person", 1, 60)]
+)
+def test_its_error_on_the_first_box_is_taken_out_of_later_ones(target, calibration, width):
+    boxes, default = [(100 + index, 100, 40, 40) for index in range(10)], Association.load("default")
+    association = replace(default, settings=replace(default.settings, calibration=calibration))
+    tracker = ManifoldTracker(target, verifier=Generous(), association=association)
+    tracker.fit(red_boxes(boxes), boxes[0])
+    assert np.exp(tracker.parts_.search._verification.held.sides) == pytest.approx((width, 40), abs=1)
+
+
 def test_it_is_not_believed_about_an_empty_scene():
     boxes = [(40 + index, 100, 40, 40) for index in range(30)] + [(0, 0, 0, 0)] * 40
     frames = red_boxes(boxes)

@@ -11,7 +11,8 @@ from sklearn.base import BaseEstimator
 
 from ...geometry import crop, to_bgr
 from .._parts import Appearance, Match, Prediction, Scene, Setup
-from ._kernels import blend, describe, peak, slide
+from .._peaks import cheapest_peak
+from ._kernels import blend, describe, slide
 
 _COLUMNS, _ROWS = 14, 25
 _FLANK = _COLUMNS // 2
@@ -96,7 +97,7 @@ class ColourSearch(BaseEstimator):
         margin_down = min(max(round(_SEARCH_REACH * down), _MIN_MARGIN), _COLUMNS // 2)
         patch = _patch(scene.image, window, margin_across, margin_down)
         similarities = slide(patch, appearance.template, appearance.weights)
-        right, below, similarity = peak(similarities, across, down)
+        right, below, similarity = cheapest_peak(similarities, across, down)
         window[0] += right * cell_width
         window[1] += below * cell_height
         return Match(window, appearance.to_confidence(similarity))

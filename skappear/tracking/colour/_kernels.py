@@ -13,8 +13,6 @@ _N_BINS = _LUMA_BINS * _CHROMA_BINS**2
 _COLOUR_REACH = 70.0
 # The share of its weight that a cell keeps however much it changes.
 _MIN_STEADINESS = 0.1
-# The similarity charged for a shift is `_SHIFT_COST * log(1 + squared spreads / _SHIFT_TAILS)`.
-_SHIFT_COST, _SHIFT_TAILS = 0.03, 2.0
 
 
 @kernel
@@ -128,29 +126,3 @@ def blend(
             steadiness = _MIN_STEADINESS + (1 - _MIN_STEADINESS) * similarity
             weights[row, column] += weight_rate * (seen[row, column] * steadiness - weight)
     return matched / total
-
-
-@kernel
-def peak(similarity: np.ndarray, spread_across: float, spread_down: float) -> tuple[float, float, float]:
-    """Return the best shift from the centre, between cells, and its similarity.
-
-    A shift is charged by its size in spreads, with a heavy tail, since people turn suddenly.
-    """
-    n_down, n_across = similarity.shape
-    best, top, left = -np.inf, 1, 1
-    for row in range(1, n_down - 1):
-        for column in range(1, n_across - 1):
-            across, down = (column - n_across // 2) / spread_across, (row - n_down // 2) / spread_down
-            cost = _SHIFT_COST * math.log1p((across**2 + down**2) / _SHIFT_TAILS)
-            if similarity[row, column] - cost > best:
-                best, top, left = similarity[row, column] - cost, row, column
-    value = similarity[top, left]
-    across = left - n_across // 2 + _vertex(similarity[top, left - 1], value, similarity[top, left + 1])
-    down = top - n_down // 2 + _vertex(similarity[top - 1, left], value, similarity[top + 1, left])
-    return across, down, value
-
-
-@kernel
-def _vertex(before: float, middle: float, after: float) -> float:
-    """Return where, within half a cell, the parabola through three similarities is highest."""
-    return min(max(0.5 * (after - before) / max(2 * middle - before - after, 1e-6), -0.5), 0.5)

@@ -58,11 +58,14 @@ class ContrastAppearance(BaseEstimator):
         Keep several poses. Otherwise the filter aims at the recent views, and one mean verifies.
     gait : bool
         For a person who is hidden, verify by the gait's forecast too.
+    keyframes : bool
+        Compare with what was about a moment ago. Otherwise only the background's mean stands for the rest.
     """
 
-    def __init__(self, manifold: bool = True, gait: bool = True) -> None:
+    def __init__(self, manifold: bool = True, gait: bool = True, keyframes: bool = True) -> None:
         self.manifold = manifold
         self.gait = gait
+        self.keyframes = keyframes
 
     @property
     def pose(self) -> int | None:
@@ -128,7 +131,11 @@ class ContrastAppearance(BaseEstimator):
         view, bands = self._see(scene, window), self.colours_.bands(area, at) - self._first_bands
         from_poses, from_level = self.memory_.distances(view, self._level)
         measures = np.array([self._match(view), bands[1, -1], 1 - from_poses / from_level])
-        from_others = self.keyframes_.distance(scene, window, view, self._grid, self._level)
+        from_others = (
+            self.keyframes_.distance(scene, window, view, self._grid, self._level)
+            if self.keyframes
+            else from_level
+        )
         novelty, change = _ratios(view, self._grid.weights, from_others, from_poses)
         looks = Looks(*_compare(measures, self._usual, self._spreads).tolist())._replace(
             gait=self.gait_.agreement(scene.time, view) if self.gait_ else 0.0,
@@ -142,15 +149,19 @@ class ContrastAppearance(BaseEstimator):
 
     def update(self, scene: Scene, seen: Observation, window: np.ndarray, weight: float) -> None:
         """Learn the target in `window`, which corrects that of `seen`, with a `weight` from 0 to 1."""
-        self.keyframes_.learn(scene, window)
-        if self.gait_ and weight > 0.5:
-            self.gait_.learn(scene.time, seen.view)
+        # A doubtful view stays among the other things, or a box that is stuck on one would soon seem novel.
+        if weight > 0.5:
+            self.keyframes_.learn(scene, window)
+            if self.gait_:
+                self.gait_.learn(scene.time, seen.view)
         elapsed = scene.time - self._time
         if weight > 0 and elapsed >= _UPDATE_INTERVAL:
             self._time, seconds = scene.time, weight * min(elapsed, 2 * _UPDATE_INTERVAL)
             rate = self._rate(seconds)
-            self._usual += rate * (seen.measures - self._usual)
-            self._spreads += rate / 2 * (np.abs(seen.looks[:3]) - self._spreads)
+            # Poor scores must not become the usual ones.
+            strict = rate * weight**3
+            self._usual += strict * (seen.measures - self._usual)
+            self._spreads += strict / 2 * (np.abs(seen.looks[:3]) - self._spreads)
             self._contrast += rate * (seen.bands[0, -1] - self._contrast)
             area = seen.area if seen.area.side == PERIOD else self.area(scene, window, seen.area.foreground)
             self._update(area, area.position_of(window), self._see(scene, window), seconds)

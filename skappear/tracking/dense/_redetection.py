@@ -64,10 +64,8 @@ class Redetector:
         return windows
 
     def _visit(self, integral: np.ndarray, window: np.ndarray, pixel: tuple[float, float]) -> None:
-        (x, y, w, h), examined = (
-            (window[:4] * (*pixel, *pixel)).tolist(),
-            self._examined[block(window, pixel, 1.5)],
-        )
+        x, y, w, h = (window[:4] * (*pixel, *pixel)).tolist()
+        examined = self._examined[block(window, pixel, 1.5)]
         row, column = min(max(int(y), 0), THUMBNAIL[1] - 1), min(max(int(x), 0), THUMBNAIL[0] - 1)
         examined += _VISIT_SHARE * np.maximum(_contrast(integral, row, column, w, h) - examined, 0)
 

@@ -9,12 +9,12 @@ from sklearn.base import BaseEstimator
 
 from ...geometry import box_to_window, iou, window_size, window_to_box
 from .._parts import BRIEF_SECONDS, Candidate, Prediction, Scene, Setup
+from .._peaks import find_peaks
 from ..colour import colour_signature
 from ._appearance import ContrastAppearance, Observation
 from ._area import TARGET_CELLS
 from ._foreground import Foreground
 from ._fourier import PERIOD
-from ._peaks import find_peaks
 from ._redetection import Redetector
 from ._shape import Estimates, Shaper, probe_scale
 from ._verification import Verdict, Verification

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._kernel import kernel
-from .._cues import Looks
+from .._cues import Gates, Looks
 from .._parts import BRIEF_SECONDS, Prediction, Scene, Setup
+from .._peaks import vertex
 from ._appearance import ContrastAppearance, Observation
-from ._peaks import vertex
 from ._verification import Verdict
 
 _LEAST_SIDE = 4.0
@@ -54,42 +54,30 @@ class Shaper:
         The regressions take out as much error as they can at once. Fed back, they would count the same
         evidence in every frame and drift, so the loop has a few searched gains instead.
         """
-        setup, (x, y, w, h, angle) = self._setup, seen.window.tolist()
-        parts, gains, said = (
-            setup.association.parts,
-            setup.association.settings,
-            verdict.evidence(seen.window),
-        )
+        setup, gains = self._setup, self._setup.association.settings
+        (x, y, w, h, angle), said = seen.window.tolist(), verdict.evidence(seen.window)
         rigid = min(max(2.5 * looks.rigidity, 0.0), 1.0)
         mismatch, contrast = min(max(-looks.match, 0.0), 1.0), min(max(2 * looks.contrast - 0.3, 0.0), 1.0)
-        gates = np.array([rigid, 1 - rigid, mismatch, contrast, max(looks.verified, 0)])
+        gates = Gates(rigid, 1 - rigid, mismatch, contrast, max(looks.verified, 0))
         lag, spring = (forecast.window[:2] - (x, y)) / (w, h), math.tanh(math.log(self._aspect * h / w)) / 2
         priors = np.array([[probe, 0.0], [0.0, spring], [-0.1 * (setup.target == "person")] * 2])
-        shift, stretch = _estimates(lag, seen.misalignment, seen.bands, said, priors, gates)
-        fitted = (
-            *parts[setup.part("shift")](shift),
-            *parts[setup.part("scale")](stretch[:1]),
-            *parts[setup.part("aspect")](stretch[1:]),
-        )
+        estimates = Estimates(*_estimates(lag, seen.misalignment, seen.bands, said, priors, np.array(gates)))
 
-        # A view that is still like the first needs no verifier to shape it.
-        heed = 1 - gains.rigid_share * rigid
-        (right, down), _, errors, _ = heed * said.T
-        errors[0] -= heed * gains.verifier_bias * (verdict.sides is not None)
-        # What moves steadily keeps its shape, so a smaller box is likely to be what is not yet covered.
-        errors *= 1 - gains.steady_share * forecast.steadiness * (1 if errors.sum() < 0 else 0.5)
-        spill = contrast * seen.bands[:, (1, 2, 5, 6)].sum(axis=1) / 8
-        wider, taller = (gains.verifier_size * errors + gains.colour_size * spill).tolist()
-        scale, aspect = (
-            gains.scale_gain * probe + (wider + taller) / 2,
-            gains.spring * spring + (wider - taller) / 2,
-        )
-        steps = gains.verifier_shift * right, gains.verifier_shift * down, scale, aspect
+        offset, errors = said[:, 0], said[:, 2] - (gains.verifier_bias * (verdict.sides is not None), 0)
         if forecast.hidden_for > BRIEF_SECONDS and verdict.sides is not None:
             # Unseen, the target may have turned or come nearer, and only the verifier can tell its new shape.
-            (right, down), _, (wider, taller), _ = gains.return_gain * verdict.score * said.T
-            wider -= gains.return_gain * gains.verifier_bias
-            steps = fitted = right, down, (wider + taller) / 2, (wider - taller) / 2
+            gain = gains.return_gain * verdict.score
+            steps = fitted = _steps(gain * offset, gain * errors)
+        else:
+            # A view that is still like the first needs no verifier to shape it.
+            heed = 1 - gains.rigid_share * rigid
+            # What moves steadily keeps its shape, so a smaller box is likely to be what is not yet covered.
+            errors *= heed * (1 - gains.steady_share * forecast.steadiness * (1 if errors.sum() < 0 else 0.5))
+            spill = contrast * seen.bands[:, (1, 2, 5, 6)].sum(axis=1) / 8
+            sides = gains.verifier_size * errors + gains.colour_size * spill
+            right, down, scale, aspect = _steps(heed * gains.verifier_shift * offset, sides)
+            steps = right, down, scale + gains.scale_gain * probe, aspect + gains.spring * spring
+            fitted = self._regress(estimates)
 
         # People stay upright.
         angle = (
@@ -97,7 +85,15 @@ class Shaper:
         )
         angle = math.remainder(angle, 360) * math.exp(-gains.step_seconds / _UPRIGHT_SECONDS)
         window, shown = (self._moved(scene, (x, y, w, h, angle), each) for each in (steps, fitted))
-        return window, shown, Estimates(shift, stretch)
+        return window, shown, estimates
+
+    def _regress(self, estimates: Estimates) -> tuple[float, ...]:
+        parts, name = self._setup.association.parts, self._setup.part
+        scale, aspect = (
+            parts[name("scale")](estimates.stretch[0]),
+            parts[name("aspect")](estimates.stretch[1]),
+        )
+        return *parts[name("shift")](estimates.shift), float(scale), float(aspect)
 
     def _moved(self, scene: Scene, window: tuple[float, ...], steps: tuple[float, ...]) -> np.ndarray:
         (x, y, w, h, angle), (right, down, scale, aspect) = window, map(math.tanh, steps)
@@ -105,6 +101,12 @@ class Shaper:
         width = min(max(w * math.exp(scale + aspect), self._least[0]), most)
         height = min(max(h * math.exp(scale - aspect), self._least[1]), most)
         return np.array([x + right * w, y + down * h, width, height, angle])
+
+
+def _steps(offset: np.ndarray, sides: np.ndarray) -> tuple[float, ...]:
+    """Return an `offset` and the changes of both `sides` as steps across, down, in scale and in aspect."""
+    wider, taller = sides.tolist()
+    return *offset.tolist(), (wider + taller) / 2, (wider - taller) / 2
 
 
 @kernel

@@ -56,7 +56,13 @@ class Verification:
         if self._verifier is not None:
             self._verifier.start(scene.image, np.array(window_to_box(window)))
         self.ask(scene, window, wide=False)
-        self.held = Verdict(score=self.verdict(scene, window, is_target=True).score)
+        self._bias = np.zeros(2)
+        first = self.verdict(scene, window, is_target=True)
+        # It draws each target too wide or too tall in its own way, which the first box reveals. A person's
+        # first box shows only one moment of a stride.
+        if setup.target != "person":
+            self._bias = setup.association.settings.calibration * first.evidence(window)[:, 2]
+        self.held = Verdict(score=first.score)
         self.usual = self.held.certainty
 
     def ask(self, scene: Scene, window: np.ndarray, wide: bool) -> None:
@@ -89,6 +95,6 @@ class Verification:
             return Verdict(scene.time, 0.0, -_USUAL_OVERLAP, means=base.means / 2)
         best = (overlaps * scores).argmax()
         found = box_to_window(self.boxes[best, :4])
-        offset, sides = (found[:2] - window[:2]) / window[2:4], np.log(found[2:4])
+        offset, sides = (found[:2] - window[:2]) / window[2:4], np.log(found[2:4]) - self._bias
         means = base.means + 0.3 * (np.array([offset, np.tanh(sides - np.log(window[2:4]))]) - base.means)
         return Verdict(scene.time, scores[best], overlaps[best] - _USUAL_OVERLAP, offset, sides, means)

@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
-from ..._kernel import kernel
+from .._kernel import kernel
 
 # A second peak counts if it has this share of the first one's score.
 _SECOND_PEAK = 0.6
+# The similarity charged for a shift is `_SHIFT_COST * log(1 + squared spreads / _SHIFT_TAILS)`.
+_SHIFT_COST, _SHIFT_TAILS = 0.03, 2.0
 
 
 @kernel
@@ -43,6 +45,28 @@ def find_peaks(scores: np.ndarray, reach: float, apart: float, most: int) -> np.
 
 
 @kernel
-def vertex(before: float, middle: float, after: float) -> float:
-    """Return where, from -1 to 1, the parabola through three scores is highest."""
-    return min(max(0.5 * (after - before) / max(2 * middle - before - after, 1e-6), -1.0), 1.0)
+def cheapest_peak(
+    similarity: np.ndarray, spread_across: float, spread_down: float
+) -> tuple[float, float, float]:
+    """Return the best shift from the centre, between cells, and its similarity.
+
+    A shift is charged by its size in spreads, with a heavy tail, since people turn suddenly.
+    """
+    n_down, n_across = similarity.shape
+    best, top, left = -np.inf, 1, 1
+    for row in range(1, n_down - 1):
+        for column in range(1, n_across - 1):
+            across, down = (column - n_across // 2) / spread_across, (row - n_down // 2) / spread_down
+            cost = _SHIFT_COST * math.log1p((across**2 + down**2) / _SHIFT_TAILS)
+            if similarity[row, column] - cost > best:
+                best, top, left = similarity[row, column] - cost, row, column
+    value = similarity[top, left]
+    across = left - n_across // 2 + vertex(similarity[top, left - 1], value, similarity[top, left + 1], 0.5)
+    down = top - n_down // 2 + vertex(similarity[top - 1, left], value, similarity[top + 1, left], 0.5)
+    return across, down, value
+
+
+@kernel
+def vertex(before: float, middle: float, after: float, reach: float = 1.0) -> float:
+    """Return where, within `reach` samples of the middle, the parabola through three scores is highest."""
+    return min(max(0.5 * (after - before) / max(2 * middle - before - after, 1e-6), -reach), reach)
