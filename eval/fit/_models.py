@@ -114,11 +114,11 @@ def fit_parts(
                     np.array([signs.get(name.removesuffix(" if gone"), 0) for name in CUES[part]]),
                 )
             if part.endswith("return"):
-                parts[part] = wary_of_bystanders(parts[part])
+                parts[part] = _wary_of_bystanders(parts[part])
     return Association(parts, start.settings)
 
 
-def wary_of_bystanders(part: Linear) -> Linear:
+def _wary_of_bystanders(part: Linear) -> Linear:
     """Return the `part` that decides on returns, with enough weight against a known look-alike."""
     most = np.where(np.array(CUES["return"]) == "bystander", _BYSTANDER_WEIGHT, np.inf)
     return part._replace(weights=np.minimum(part.weights, most))

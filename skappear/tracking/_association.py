@@ -40,7 +40,7 @@ class Settings:
     return_gain : both of those shares, for a hidden target's candidates.
     verifier_bias : by how much, in logs, its boxes are too wide.
     calibration : the share of its error on the first box that is taken out of later ones, but for people.
-    rigid_share : how much of those is withheld while the view is like the first.
+    rigid_share : how much of `verifier_shift` and `verifier_size` a view like the first withholds.
     steady_share : how much of `verifier_size` a steady target withholds from shrinking; half, from growing.
     view_seconds, colour_seconds : time constants of the mean view and of the colour posterior.
     manifold_share : how much of the correlation filter is aimed at the manifold's poses.

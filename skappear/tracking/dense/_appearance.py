@@ -59,7 +59,8 @@ class ContrastAppearance(BaseEstimator):
     gait : bool
         For a person who is hidden, verify by the gait's forecast too.
     keyframes : bool
-        Compare with what was about a moment ago. Otherwise only the background's mean stands for the rest.
+        Verify a view against what was about a moment ago, and not only against the background's mean.
+        Re-detection measures movement by the keyframes either way.
     """
 
     def __init__(self, manifold: bool = True, gait: bool = True, keyframes: bool = True) -> None:
